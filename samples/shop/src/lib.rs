@@ -1,0 +1,10 @@
+//! A small web shop with what makes load scripts hard: a session, CSRF tokens, ids and a JSON call.
+//!
+//! Any `userNN` can sign in with the password in `users.csv`.
+
+mod pages;
+mod routes;
+mod store;
+
+pub use routes::router;
+pub use store::{Faults, Order, Shop};

@@ -1,0 +1,38 @@
+//! Arguments that several commands share.
+
+use std::{net::IpAddr, path::PathBuf};
+
+use url::Url;
+
+use crate::convert::Connection;
+
+#[derive(clap::Args)]
+pub struct ConnectionArguments {
+    /// Accept any certificate from the app
+    #[arg(long, conflicts_with = "ca_file")]
+    insecure: bool,
+    /// Also trust the certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// Reach a host name at this IP address, without asking DNS
+    #[arg(long, value_name = "HOST=ADDRESS", value_parser = host_and_address)]
+    resolve: Vec<(String, IpAddr)>,
+}
+
+impl From<ConnectionArguments> for Connection {
+    fn from(arguments: ConnectionArguments) -> Self {
+        Self { insecure: arguments.insecure, ca_file: arguments.ca_file, addresses: arguments.resolve }
+    }
+}
+
+pub fn web_url(text: &str) -> Result<Url, String> {
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| "expected a URL that starts with http:// or https://".to_owned())
+}
+
+fn host_and_address(text: &str) -> Result<(String, IpAddr), String> {
+    let parsed = text.split_once('=').and_then(|(host, address)| Some((host.to_owned(), address.parse().ok()?)));
+    parsed.ok_or_else(|| "expected a name and an address, like shop.test=127.0.0.1".to_owned())
+}

@@ -1,0 +1,116 @@
+//! `loadsmith.toml`: the tester's decisions.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, de::Error as _};
+
+use crate::{Error, Result};
+
+pub const FILE: &str = "loadsmith.toml";
+
+/// Written once, into a new output folder.
+pub const STARTER: &str = r#"# Your decisions. loadsmith reads this file and never changes it.
+
+# [workload]
+# think = "5s"    # the mean pause after each action; it varies by half of that
+
+# To supply a value that loadsmith could not explain, copy its place from the summary:
+# [[value]]
+# place = "POST /orders, field signature"
+# column = "signature"    # or text = "fixed", or random = 32 (that many hex digits)
+"#;
+
+const LONGEST_RANDOM_TEXT: usize = 4096;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    pub workload: Workload,
+    #[serde(rename = "value")]
+    pub values: Vec<Supplied>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Workload {
+    #[serde(deserialize_with = "duration")]
+    pub think: Duration,
+}
+
+impl Default for Workload {
+    fn default() -> Self {
+        Self { think: Duration::from_secs(5) }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "SuppliedEntry")]
+pub struct Supplied {
+    pub place: String,
+    pub supply: Supply,
+}
+
+#[derive(Clone, Debug)]
+pub enum Supply {
+    Text(String),
+    Column(String),
+    Random(usize),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SuppliedEntry {
+    place: String,
+    text: Option<String>,
+    column: Option<String>,
+    random: Option<usize>,
+}
+
+impl TryFrom<SuppliedEntry> for Supplied {
+    type Error = String;
+
+    fn try_from(entry: SuppliedEntry) -> Result<Self, String> {
+        let supply = match (entry.text, entry.column, entry.random) {
+            (Some(text), None, None) => Supply::Text(text),
+            (None, Some(column), None) => Supply::Column(column),
+            (None, None, Some(length @ 1..=LONGEST_RANDOM_TEXT)) => Supply::Random(length),
+            _ => return Err(format!("give exactly one of `text`, `column` and `random` (1 to {LONGEST_RANDOM_TEXT})")),
+        };
+        Ok(Self { place: entry.place, supply })
+    }
+}
+
+fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    let text = String::deserialize(input)?;
+    let signed = text.to_lowercase().parse::<jiff::SignedDuration>().ok();
+    let duration = signed.and_then(|signed| signed.try_into().ok());
+    duration.ok_or_else(|| D::Error::custom(format!("`{text}` is not a duration like \"5s\" or \"800ms\"")))
+}
+
+impl Config {
+    pub fn from_toml(file: &str, text: &str) -> Result<Self> {
+        toml::from_str(text).map_err(|cause| {
+            let span = cause.span().unwrap_or_default();
+            let line = text[..span.start].matches('\n').count() + 1;
+            Error::input(format!("{file}, line {line}: {}", cause.message())).quoting(file, text, span)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_starters_examples_are_valid() {
+        let uncommented = STARTER.lines().filter(|line| line.contains(['[', '='])).map(|line| &line[2..]);
+        let config = Config::from_toml(FILE, &uncommented.collect::<Vec<_>>().join("\n")).unwrap();
+        assert_eq!((config.workload.think, config.values.len()), (Duration::from_secs(5), 1));
+    }
+
+    #[test]
+    fn a_misspelt_key_is_named_with_its_line() {
+        let message = Config::from_toml(FILE, "[workload]\nthnk = \"1s\"").unwrap_err().message;
+        assert_eq!(message, "loadsmith.toml, line 2: unknown field `thnk`, expected `think`");
+    }
+}

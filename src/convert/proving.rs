@@ -1,0 +1,135 @@
+//! Correlates, and proves the result. Where a proof fails and another explanation fits, that one is tried.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{
+    Progress,
+    inputs::{Loaded, Options},
+};
+use crate::{
+    Error, Result,
+    browser::{find_upload, read_upload, upload_name},
+    correlate::{self, Correlated, Data, Explanation, Input, Notes},
+    player::{self, Proof, Replays, Stage},
+    recording::{Bodies, Recording},
+    session::TestCase,
+};
+
+/// Each try changes the app, so there are few.
+const MOST_RETRIES: usize = 3;
+
+type Rejected = BTreeMap<String, HashSet<Explanation>>;
+
+pub struct Proven {
+    pub correlated: Correlated,
+    /// For each test case, every proof that was played. The last one is of the session.
+    pub proofs: Vec<Vec<Proof>>,
+}
+
+pub async fn correlate_and_prove(
+    options: &Options,
+    loaded: &Loaded,
+    tests: &[Vec<Recording>],
+    bodies: &Bodies,
+    progress: &dyn Progress,
+) -> Result<Proven> {
+    let correlate = |rejected: &Rejected| {
+        let name = &loaded.scripts[0].0.name;
+        let input = Input {
+            name,
+            tests,
+            bodies,
+            pool: &loaded.pool,
+            config: &loaded.config,
+            allowed_hosts: &options.allowed_hosts,
+            rejected,
+        };
+        let mut correlated = correlate::correlate(&input)?;
+        correlated.session.trust = loaded.trust.kind;
+        add_uploads_of_all_rows(&mut correlated.data, loaded)?;
+        Ok::<_, Error>(correlated)
+    };
+    let prove = async |correlated: &Correlated, index: usize| {
+        let Correlated { session, data, notes, .. } = correlated;
+        progress.phase(&format!("{}: proof", session.test_cases[index].name), 0);
+        let stage =
+            Stage { origins: &session.origins, pool: &data.pool, files: &data.files, route: &loaded.trust.route };
+        // Stored recordings may be of an app that has been reset since, and hands out the same ids again.
+        let evidence = notes[index].evidence.iter().filter(|_| !options.from_recordings);
+        let values = evidence.map(|(variable, evidence)| (variable.clone(), evidence.values.clone())).collect();
+        player::prove(&session.test_cases[index], &stage, &Replays { rows_used: tests[0].len(), values }).await
+    };
+
+    let mut rejected = Rejected::new();
+    let mut correlated = correlate(&rejected)?;
+    let mut proofs = vec![Vec::new(); correlated.notes.len()];
+    for (index, proofs) in proofs.iter_mut().enumerate() {
+        if !options.verify || !can_be_played(&correlated.notes[index]) {
+            continue;
+        }
+        proofs.push(prove(&correlated, index).await);
+        let mut trial_rejected = rejected.clone();
+        let mut trial: Option<Correlated> = None;
+        let mut retries: Vec<Proof> = Vec::new();
+        while retries.len() < MOST_RETRIES {
+            let latest = trial.as_ref().unwrap_or(&correlated);
+            let Some(failure) = &retries.last().unwrap_or(&proofs[0]).failure else { break };
+            let Some(other) = other_explanation(latest, index, &failure.suspects, &mut trial_rejected, &correlate)?
+            else {
+                break;
+            };
+            retries.push(prove(&other, index).await);
+            trial = Some(other);
+        }
+        if let Some(trial) = trial.filter(|_| retries.last().is_some_and(|proof| proof.failure.is_none())) {
+            (correlated, rejected) = (trial, trial_rejected);
+            proofs.append(&mut retries);
+        } else {
+            proofs.splice(0..0, retries);
+        }
+    }
+    Ok(Proven { correlated, proofs })
+}
+
+fn can_be_played(notes: &Notes) -> bool {
+    notes.unexplained.is_empty() && notes.needed_hosts.is_empty()
+}
+
+/// The session without the first suspect for which another explanation fits the replays.
+fn other_explanation(
+    latest: &Correlated,
+    index: usize,
+    suspects: &[String],
+    rejected: &mut Rejected,
+    correlate: &dyn Fn(&Rejected) -> Result<Correlated>,
+) -> Result<Option<Correlated>> {
+    let case: &TestCase = &latest.session.test_cases[index];
+    let evidence = suspects.iter().filter_map(|variable| latest.notes[index].evidence.get(variable));
+    for evidence in evidence.filter(|evidence| evidence.is_doubtful(suspects.len() == 1)).take(MOST_RETRIES) {
+        let mut without = rejected.clone();
+        without.entry(case.name.clone()).or_default().insert(evidence.explanation.clone());
+        let other = correlate(&without)?;
+        if other.session.test_cases[index] != *case && can_be_played(&other.notes[index]) {
+            *rejected = without;
+            return Ok(Some(other));
+        }
+    }
+    Ok(None)
+}
+
+/// The replays uploaded only their own rows' files.
+fn add_uploads_of_all_rows(data: &mut Data, loaded: &Loaded) -> Result<()> {
+    let folders: Vec<_> = loaded.scripts.iter().flat_map(|(_, folders, _)| folders.clone()).collect();
+    let mut paths = HashSet::new();
+    for column in &data.upload_columns {
+        for (cell, row) in data.pool.cells_mut(column).zip(1..) {
+            let missing =
+                || Error::input(format!("{}, row {row}: there is no file `{cell}` to upload", loaded.pool.source));
+            paths.insert((upload_name(cell).to_owned(), find_upload(cell, &folders).ok_or_else(missing)?));
+            *cell = upload_name(cell).to_owned();
+        }
+    }
+    paths.iter().try_for_each(|(name, path)| {
+        data.add_file(name, read_upload(path).map_err(|cause| Error::file("upload", path, cause))?.into())
+    })
+}

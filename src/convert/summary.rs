@@ -1,0 +1,137 @@
+//! What a command did, for the tester and for programs.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::{
+    Error, config,
+    correlate::{Correlated, Notes},
+    output::Standing,
+    player::Proof,
+    session::TestCase,
+};
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub standing: Standing,
+    pub problems: Vec<Problem>,
+    pub test_cases: Vec<CaseSummary>,
+    /// Absent where nothing was written.
+    pub folder: Option<PathBuf>,
+    pub scripts: Vec<PathBuf>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    pub message: String,
+    pub help: Option<String>,
+    /// The message without anything that the app or the data said, for marking the scripts.
+    #[serde(skip)]
+    pub place: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CaseSummary {
+    pub name: String,
+    pub actions: usize,
+    pub primary_requests: usize,
+    pub secondary_requests: usize,
+    pub variables: Vec<String>,
+    pub checks: usize,
+    /// The data rows that changed the app, from 1.
+    pub replay_rows: Vec<usize>,
+    /// The last one is of the session; any before it tried other explanations.
+    pub proofs: Vec<Proof>,
+    #[serde(flatten)]
+    pub notes: Notes,
+}
+
+impl Summary {
+    pub(super) fn empty(standing: Standing) -> Self {
+        Self { standing, problems: Vec::new(), test_cases: Vec::new(), folder: None, scripts: Vec::new() }
+    }
+
+    pub(super) fn new(correlated: &Correlated, proofs: Vec<Vec<Proof>>, failures: &[Error]) -> Self {
+        let cases = itertools::izip!(&correlated.session.test_cases, &correlated.notes, proofs);
+        Self::of_cases(
+            cases.map(|(case, notes, proofs)| CaseSummary::new(case, notes.clone(), proofs)).collect(),
+            failures,
+        )
+    }
+
+    pub(super) fn of_cases(test_cases: Vec<CaseSummary>, failures: &[Error]) -> Self {
+        let failed = failures.iter().map(|error| Problem {
+            message: error.message.clone(),
+            help: error.help.clone(),
+            place: "a test failed, and is left out".to_owned(),
+        });
+        let problems = failed.chain(test_cases.iter().flat_map(CaseSummary::problems)).collect_vec();
+        let standing = match problems.is_empty() {
+            false => Standing::Failed,
+            true if test_cases.iter().all(|case| !case.proofs.is_empty()) => Standing::Proven,
+            true => Standing::NotProven,
+        };
+        Self { problems, test_cases, ..Self::empty(standing) }
+    }
+
+    pub(super) fn written_to(&mut self, folder: &Path) {
+        self.scripts.iter_mut().for_each(|script| *script = folder.join(&script));
+        self.folder = Some(folder.to_owned());
+    }
+}
+
+impl CaseSummary {
+    pub(super) fn new(case: &TestCase, notes: Notes, proofs: Vec<Proof>) -> Self {
+        let (secondary, primary): (Vec<_>, Vec<_>) =
+            case.requests().partition(|request| request.role == crate::session::Role::Resource);
+        let variables = case.requests().flat_map(|request| {
+            request
+                .generate
+                .iter()
+                .map(|made| &made.variable)
+                .chain(request.extract.iter().map(|found| &found.variable))
+        });
+        Self {
+            name: case.name.clone(),
+            actions: case.actions().count(),
+            primary_requests: primary.len(),
+            secondary_requests: secondary.len() + case.requests().map(|request| request.resources.len()).sum::<usize>(),
+            variables: variables.unique().cloned().collect(),
+            checks: case.requests().flat_map(|request| &request.checks).filter(|check| !check.absent).count(),
+            replay_rows: (1..=notes.rows_replayed).collect(),
+            proofs,
+            notes,
+        }
+    }
+
+    fn problems(&self) -> Vec<Problem> {
+        let problem = |what: String, help: String| {
+            let message = format!("test \"{}\": {what}", self.name);
+            Problem { place: message.clone(), message, help: Some(help) }
+        };
+        let hosts = self.notes.needed_hosts.iter().map(|host| {
+            problem(
+                format!("the journey goes through {host}, which is another site"),
+                format!("if it may be put under load, pass --allow-host {host}"),
+            )
+        });
+        let values = self.notes.unexplained.iter().map(|place| {
+            let entry = format!(
+                "[[value]]\nplace = {}\ncolumn = \"NAME\"  # or text = \"...\", or random = 32",
+                toml::Value::from(place.as_str())
+            );
+            problem(
+                format!("nothing explains the value at {place}"),
+                format!("supply it in {}:\n{entry}", config::FILE),
+            )
+        });
+        let proof = self.proofs.last().and_then(|proof| proof.failure.as_ref()).map(|failure| Problem {
+            message: format!("test \"{}\": the proof failed at {}", self.name, failure.message),
+            help: failure.advice.map(str::to_owned),
+            place: format!("test \"{}\": the proof failed", self.name),
+        });
+        hosts.chain(values).chain(proof).collect()
+    }
+}

@@ -1,0 +1,231 @@
+//! Puts a test case together: files go with their pages, requests with their actions, and variables get names.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use itertools::Itertools;
+
+use super::{
+    Correlator, Data, Evidence, Notes,
+    shapes::{is_number, stems},
+    traffic::Aligned,
+    variables::{self, Definition, Variables},
+};
+use crate::{
+    names::{Namespace, identifier},
+    recording,
+    session::{Action, Extraction, Generated, Header, Payload, Request, Resource, Step, TestCase},
+    value::{Generator, Text, TimeFormat},
+};
+
+/// As many as a browser opens to one origin.
+const CONNECTIONS: usize = 6;
+
+const NO_SOURCE: &str = "left out: a static file whose URL differs between the replays, with no source";
+
+pub struct Draft<'a> {
+    replay: &'a recording::Recording,
+    traffic: &'a [Aligned<'a>],
+    /// By position in the aligned traffic.
+    requests: BTreeMap<usize, Request>,
+    variables: Variables,
+    notes: Notes,
+}
+
+impl<'a> Correlator<'a> {
+    pub(super) fn draft(mut self) -> (Draft<'a>, Data) {
+        let mut requests = self.requests();
+        self.add_checks(&mut requests);
+        let requests = requests.into_iter().enumerate().collect();
+        (
+            Draft {
+                replay: &self.replays[0],
+                traffic: self.traffic,
+                requests,
+                variables: self.variables,
+                notes: self.notes,
+            },
+            self.data,
+        )
+    }
+}
+
+impl Draft<'_> {
+    pub fn assemble(mut self, names: Namespace) -> (TestCase, Notes) {
+        let carriers = self.attach_files();
+        self.define_variables(&carriers, names);
+        let texts = self.requests.values().flat_map(Request::texts_sent);
+        self.notes.unexplained = texts.flat_map(Text::unexplained).unique().map(str::to_owned).collect();
+        (TestCase { name: self.replay.test.clone(), steps: self.actions() }, self.notes)
+    }
+
+    fn sources_of(&self, text: &Text) -> Vec<usize> {
+        let source = |definition: &Definition| {
+            if let Definition::Extracted(explanation) = definition { Some(explanation.at) } else { None }
+        };
+        self.variables.used_by(text).filter_map(|variable| source(&variable.definition)).collect()
+    }
+
+    /// Makes each file a resource of the request that led to it. Returns that request for each file.
+    fn attach_files(&mut self) -> HashMap<usize, usize> {
+        let texts =
+            self.requests.values().flat_map(|request| request.texts_sent().into_iter().chain(request.texts_after()));
+        let suppliers: HashSet<_> = texts.flat_map(|text| self.sources_of(text)).collect();
+        let mut carriers = HashMap::new();
+        let mut latest: Option<usize> = None;
+        let mut browser_headers = Vec::new();
+        for (at, aligned) in self.traffic.iter().enumerate() {
+            let request = &self.requests[&at];
+            if aligned.is_primary() {
+                browser_headers = request.headers.iter().filter(|header| header.describes_browser()).cloned().collect();
+                latest = Some(at);
+                continue;
+            }
+            if request.url.unexplained().next().is_some() && !suppliers.contains(&at) {
+                self.notes.differs(NO_SOURCE, request.name.clone(), 1);
+                self.requests.remove(&at);
+                continue;
+            }
+            let of_this_action = |earlier: &usize| self.traffic[*earlier].step >= aligned.step;
+            let carrier = aligned
+                .page
+                .filter(of_this_action)
+                .or(latest.filter(of_this_action))
+                .filter(|_| !suppliers.contains(&at));
+            let Some(carrier) =
+                carrier.map(|carrier| self.sources_of(&request.url).into_iter().fold(carrier, usize::max))
+            else {
+                let accept = Header { name: "Accept".to_owned(), value: Text::literal("*/*") };
+                self.requests.entry(at).and_modify(|request| {
+                    request.headers = std::iter::once(accept).chain(browser_headers.clone()).collect()
+                });
+                latest = Some(at);
+                continue;
+            };
+            let resource =
+                Resource { url: request.url.clone(), status: request.statuses[0], connection: request.connection };
+            self.requests.remove(&at);
+            self.requests.entry(carrier).and_modify(|request| request.resources.push(resource));
+            carriers.insert(at, carrier);
+        }
+        self.requests.values_mut().for_each(number_connections);
+        carriers
+    }
+
+    fn define_variables(&mut self, carriers: &HashMap<usize, usize>, mut names: Namespace) {
+        let mut required = HashSet::new();
+        let mut named: HashMap<usize, String> = HashMap::new();
+        let mut clocks = HashMap::new();
+        let mut in_order = Vec::new();
+        for request in self.requests.values() {
+            let fields = request.payload.iter().flat_map(Payload::fields).map(|field| &field.value);
+            let droppable = fields.filter(|value| self.variables.used_by(value).all(|variable| variable.droppable));
+            let may_be_absent: HashSet<_> =
+                droppable.chain(request.resources.iter().map(|file| &file.url)).map(std::ptr::from_ref).collect();
+            for text in request.texts_sent().into_iter().chain(request.texts_after()) {
+                if !may_be_absent.contains(&std::ptr::from_ref(text)) {
+                    required.extend(variables::indexes(text));
+                }
+                in_order.extend(variables::indexes(text));
+            }
+        }
+        for index in in_order.into_iter().unique() {
+            let variable = &self.variables.all[index];
+            let name = match &variable.definition {
+                // Each use reads the clock again, so one name serves them all.
+                Definition::Generated(_, Generator::Time(format)) => {
+                    clocks.entry(*format).or_insert_with(|| names.claim(clock_name(*format))).clone()
+                }
+                _ => names.claim(&variable_name(&variable.key)),
+            };
+            named.insert(index, name.clone());
+            match variable.definition.clone() {
+                Definition::Generated(at, generator) => {
+                    let generated = Generated { variable: name, generator };
+                    let request = self
+                        .requests
+                        .get_mut(carriers.get(&at).unwrap_or(&at))
+                        .filter(|request| !request.generate.contains(&generated));
+                    request.into_iter().for_each(|request| request.generate.push(generated.clone()));
+                }
+                Definition::Extracted(explanation) => {
+                    let extraction = Extraction {
+                        variable: name.clone(),
+                        extractor: explanation.extractor.clone(),
+                        transforms: explanation.transforms.clone(),
+                        optional: !required.contains(&index),
+                        own_object: variable.own_object,
+                        equals_column: variable.equals_column.clone(),
+                    };
+                    self.requests.entry(explanation.at).and_modify(|request| request.extract.push(extraction));
+                    self.notes.evidence.insert(name, Evidence { explanation, values: variable.values.clone() });
+                }
+            }
+        }
+        let rename = |index: &str| index.parse().ok().and_then(|index| named.get(&index)).cloned().unwrap_or_default();
+        for request in self.requests.values_mut() {
+            request.name = final_name(request);
+            request.texts_sent_mut().into_iter().for_each(|text| text.rename_variables(&rename));
+            let after = request
+                .checks
+                .iter_mut()
+                .map(|check| &mut check.text)
+                .chain(request.resources.iter_mut().map(|file| &mut file.url));
+            after.for_each(|text| text.rename_variables(&rename));
+        }
+    }
+
+    fn actions(&mut self) -> Vec<Step> {
+        let mut names = Namespace::reserving([self.replay.test.as_str()]);
+        let mut step = 0;
+        let by_step = std::mem::take(&mut self.requests).into_iter().chunk_by(|(at, _)| {
+            step = step.max(self.traffic[*at].step);
+            step
+        });
+        let action = |(index, requests): (usize, Vec<Request>)| {
+            let step = self.replay.steps.get(index).cloned().unwrap_or_default();
+            Step::Action(Action {
+                name: names.claim_label(&step.label),
+                command: step.command,
+                step: step.number,
+                requests,
+            })
+        };
+        by_step
+            .into_iter()
+            .map(|(index, requests)| (index, requests.map(|(_, request)| request).collect()))
+            .map(action)
+            .collect()
+    }
+}
+
+/// Until here `connection` holds the number of the origin. Which connection carried which file was a
+/// race, so the files are sorted and dealt out in turn.
+fn number_connections(request: &mut Request) {
+    request.connection = request.connection * CONNECTIONS + 1;
+    request.resources.sort_by_cached_key(|file| (file.connection, file.url.outline()));
+    for (turn, file) in request.resources.iter_mut().enumerate() {
+        file.connection = file.connection * CONNECTIONS + 1 + turn % CONNECTIONS;
+    }
+}
+
+/// The replays may agree on an id that the next user will not have.
+fn final_name(request: &Request) -> String {
+    let outline = request.url.outline();
+    if outline.starts_with('/') {
+        return format!("{} {}", request.method, outline.split('?').next().unwrap_or_default());
+    }
+    request.name.split('/').map(|segment| if is_number(segment) { "*" } else { segment }).join("/")
+}
+
+fn clock_name(format: TimeFormat) -> &'static str {
+    match format {
+        TimeFormat::Seconds => "now_seconds",
+        TimeFormat::Milliseconds => "now_milliseconds",
+        TimeFormat::Iso => "now_iso",
+    }
+}
+
+/// The segment after `/orders/` has the key "orders id", and is called `order_id`.
+fn variable_name(key: &str) -> String {
+    identifier(&if key.ends_with(" id") { stems(key).join(" ") } else { key.to_owned() }, "value")
+}

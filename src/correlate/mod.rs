@@ -1,0 +1,181 @@
+//! From the recordings of a test to its part of the session, with no rule for any app.
+//!
+//! `traffic` lines the replays up. `sinks` takes each request apart and explains every piece, by the
+//! user's `entries` or by one of the `sources`. `checks` adds the assertions, and `assemble` orders
+//! and names it all. Throughout, a slice of values holds one value for each replay.
+
+mod assemble;
+mod checks;
+mod entries;
+mod notes;
+mod origins;
+mod shapes;
+mod sinks;
+mod sources;
+mod traffic;
+mod variables;
+
+use std::collections::{BTreeMap, HashSet};
+
+use bytes::Bytes;
+
+use self::{entries::Entries, origins::Origins, sources::Sources, traffic::Aligned, variables::Variables};
+pub use self::{
+    notes::{Difference, Notes},
+    variables::{Evidence, Explanation},
+};
+use crate::{
+    Error, Result,
+    config::{self, Config, Supply},
+    data::Pool,
+    names::identifier,
+    recording::{Bodies, Recording},
+    session::{self, PoolFile, Session},
+};
+
+pub struct Input<'a> {
+    pub name: &'a str,
+    /// For each test, its replays.
+    pub tests: &'a [Vec<Recording>],
+    pub bodies: &'a Bodies,
+    pub pool: &'a Pool,
+    pub config: &'a Config,
+    pub allowed_hosts: &'a [String],
+    /// For each test by name, explanations that have failed a proof.
+    pub rejected: &'a BTreeMap<String, HashSet<Explanation>>,
+}
+
+pub struct Correlated {
+    pub session: Session,
+    pub data: Data,
+    /// One for each test case of the session.
+    pub notes: Vec<Notes>,
+    /// Tests that could not be converted.
+    pub failures: Vec<Error>,
+}
+
+/// What goes into the `data` folder.
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    pub pool: Pool,
+    pub holds_password: bool,
+    pub files: BTreeMap<String, Bytes>,
+    /// The columns whose cells name files to upload.
+    pub upload_columns: Vec<String>,
+    /// The columns made from literals, by field and value.
+    literals: BTreeMap<(String, String), String>,
+}
+
+/// The state of correlating one test.
+struct Correlator<'a> {
+    replays: &'a [Recording],
+    traffic: &'a [Aligned<'a>],
+    config: &'a Config,
+    origins: &'a Origins,
+    entries: &'a Entries,
+    data: Data,
+    sources: Sources<'a>,
+    variables: Variables,
+    notes: Notes,
+}
+
+pub fn correlate(input: &Input) -> Result<Correlated> {
+    check_supplied_columns(input.config, input.pool)?;
+    let mut data = Data { pool: input.pool.clone(), ..Data::default() };
+    let mut origins = Origins::new(input.tests.iter().flatten(), input.allowed_hosts);
+    let mut failures = Vec::new();
+    let mut prepared = Vec::new();
+    for replays in input.tests {
+        let mut notes = Notes { rows_replayed: replays.len().min(input.pool.rows.len()), ..Notes::default() };
+        match traffic::align(replays, input.bodies, &origins, &mut notes) {
+            Ok(traffic) => prepared.push((replays, traffic, Entries::new(replays, input.bodies, &mut data)?, notes)),
+            Err(error) => failures.push(error),
+        }
+    }
+    origins.name(prepared.iter().flat_map(|(_, traffic, ..)| traffic), &data.pool);
+    let mut drafts = Vec::new();
+    for (replays, traffic, entries, notes) in &prepared {
+        let rejected = input.rejected.get(&replays[0].test).cloned().unwrap_or_default();
+        let correlator = Correlator {
+            replays,
+            traffic,
+            config: input.config,
+            origins: &origins,
+            entries,
+            data,
+            sources: Sources::new(traffic, rejected),
+            variables: Variables::default(),
+            notes: notes.clone(),
+        };
+        let draft;
+        (draft, data) = correlator.draft();
+        drafts.push(draft);
+    }
+    let taken = || data.pool.names().chain(origins.names());
+    let (test_cases, mut notes): (_, Vec<_>) =
+        drafts.into_iter().map(|draft| draft.assemble(crate::data::namespace(taken()))).unzip();
+    note_unused_entries(input.config, &mut notes);
+    let pools = pool_file(&data).into_iter().collect();
+    let session = Session {
+        version: session::VERSION,
+        name: input.name.to_owned(),
+        origins: origins.list(),
+        pools,
+        test_cases,
+        ..Session::default()
+    };
+    Ok(Correlated { session, data, notes, failures })
+}
+
+fn pool_file(data: &Data) -> Option<PoolFile> {
+    let stem = std::path::Path::new(&data.pool.source).file_stem().unwrap_or_default();
+    let columns: Vec<_> = data.pool.names().map(str::to_owned).collect();
+    let holds_password =
+        data.holds_password || columns.iter().any(|name| name.contains("pass") || name.contains("secret"));
+    (!columns.is_empty()).then(|| PoolFile {
+        name: identifier(&stem.to_string_lossy(), "data"),
+        columns,
+        holds_password,
+    })
+}
+
+fn note_unused_entries(config: &Config, notes: &mut [Notes]) {
+    for supplied in &config.values {
+        if notes.iter().all(|notes| !notes.supplied.contains(&supplied.place)) {
+            let notice = format!("{}: no request has the place \"{}\"", config::FILE, supplied.place);
+            notes.iter_mut().take(1).for_each(|notes| notes.notice(notice.clone()));
+        }
+    }
+}
+
+fn check_supplied_columns(config: &Config, pool: &Pool) -> Result<()> {
+    for supplied in &config.values {
+        if let Supply::Column(column) = &supplied.supply
+            && pool.column(column).is_none()
+        {
+            return Err(Error::input(format!(
+                "{}: the data has no column `{column}` for \"{}\"",
+                config::FILE,
+                supplied.place
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl Data {
+    /// The column that holds a literal. Tests that put the same text into the same field share it.
+    fn column_for(&mut self, field: &str, literal: &str) -> String {
+        let key = (field.to_owned(), literal.to_owned());
+        self.literals.entry(key).or_insert_with(|| self.pool.add_constant(field, literal)).clone()
+    }
+
+    pub fn add_file(&mut self, name: &str, content: Bytes) -> Result<()> {
+        match self.files.insert(name.to_owned(), content.clone()) {
+            Some(other) if other != content => {
+                Err(Error::input(format!("two different files to upload are called {name}")).help("rename one"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

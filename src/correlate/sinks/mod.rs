@@ -1,0 +1,97 @@
+//! Takes a request apart into sinks, the places where a value can go, and explains each.
+
+mod codec;
+mod explain;
+mod headers;
+mod pairing;
+mod payload;
+mod split;
+mod structure;
+mod target;
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::{Correlator, shapes::names_an_identity};
+use crate::{session::Request, value::Text};
+
+#[derive(Clone, Debug)]
+pub struct Sink {
+    /// The request's position in the aligned traffic.
+    pub at: usize,
+    /// For the tester, and for `loadsmith.toml`.
+    pub place: String,
+    /// What the place is called: a field's name, or the path segment before.
+    pub key: String,
+    pub site: Site,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Site {
+    Path,
+    /// A query or form field.
+    Field,
+    Header,
+    Body,
+    /// The expected text of a check.
+    Check,
+}
+
+impl Sink {
+    fn inner(&self, site: Site, kind: &str, key: &str) -> Self {
+        Self {
+            at: self.at,
+            place: format!("{}, {kind} {key}", self.place).trim_end().to_owned(),
+            key: key.to_owned(),
+            site,
+        }
+    }
+
+    /// Whether a value here says which object the request is about.
+    pub fn identifies(&self) -> bool {
+        self.site == Site::Path || (self.site != Site::Header && names_an_identity(&self.key))
+    }
+}
+
+impl Correlator<'_> {
+    /// One request for each position of the aligned traffic.
+    pub(super) fn requests(&mut self) -> Vec<Request> {
+        let mut requests: Vec<Request> = Vec::new();
+        let mut pages: HashMap<Vec<&str>, usize> = HashMap::new();
+        for (at, aligned) in self.traffic.iter().enumerate() {
+            let sink = Sink { at, place: aligned.name(), key: String::new(), site: Site::Body };
+            let (url, payload) = self.target_and_payload(&sink);
+            let mut request = Request {
+                name: sink.place.clone(),
+                role: aligned.role,
+                connection: self.origins.number_of(&aligned.first().reply.url),
+                method: aligned.first().exchange.method.clone(),
+                url,
+                payload,
+                statuses: aligned.replies().map(|reply| reply.status).sorted().dedup().collect(),
+                ..Request::default()
+            };
+            if aligned.is_primary() {
+                let referrers: Option<Vec<_>> =
+                    aligned.samples.iter().map(|sample| sample.exchange.headers.get("referer")).collect();
+                let referrer =
+                    referrers.and_then(|urls| pages.get(&urls)).map(|&page| self.url_as_fetched(page, &requests[page]));
+                request.headers = self.headers(&sink, referrer, request.payload.as_ref());
+                pages.insert(aligned.samples.iter().map(|sample| sample.exchange.url.as_str()).collect(), at);
+            }
+            requests.push(request);
+        }
+        self.note_cookies_of_scripts();
+        requests
+    }
+
+    /// The pieces of `values` that `part` picks, one for each replay.
+    fn each(values: &[String], part: impl Fn(&str) -> &str) -> Vec<String> {
+        values.iter().map(|value| part(value).to_owned()).collect()
+    }
+
+    fn is_explained(text: &Text) -> bool {
+        text.unexplained().next().is_none()
+    }
+}

@@ -1,0 +1,228 @@
+//! The ways in which one response could give a value.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use scraper::ElementRef;
+
+use super::{
+    boundaries::{Boundary, Language, spellings},
+    locate::Wanted,
+};
+use crate::{
+    correlate::{
+        Correlator,
+        shapes::{is_distinctive, is_token, stems, whole_occurrences},
+        variables::Explanation,
+    },
+    value::{
+        Extractor, Transform, html,
+        json::{Kind, Node, Step},
+    },
+};
+
+/// How many places in one response are tried, for each kind of extractor.
+const MOST_PLACES: usize = 24;
+
+/// These describe the message. Cookies are read from the jar.
+const NOT_SOURCES: [&str; 8] =
+    ["date", "expires", "last-modified", "content-length", "age", "set-cookie", "cache-control", "keep-alive"];
+
+pub struct Candidate {
+    pub explanation: Explanation,
+    /// The words that name the place.
+    pub context: Vec<String>,
+    /// It takes the first of several different values, or the item at some index.
+    pub positional: bool,
+    pub by_row: bool,
+}
+
+impl Candidate {
+    /// What it costs a load generator, roughly.
+    pub fn cost(&self) -> u8 {
+        match self.explanation.extractor {
+            Extractor::Header(_) | Extractor::Url => 0,
+            Extractor::Json(_) => 1,
+            Extractor::Body(_) => 2,
+            Extractor::Element { .. } | Extractor::Field { .. } => 3,
+        }
+    }
+}
+
+/// A place that holds the value, perhaps inside a longer text.
+struct Leaf {
+    extractor: Extractor,
+    name: String,
+    positional: bool,
+}
+
+impl Correlator<'_> {
+    pub(super) fn search(&self, at: usize, values: &[String]) -> Vec<Candidate> {
+        let reply = &self.traffic[at].first().reply;
+        let needles = spellings(&values[0]);
+        let holds = |text: &str| needles.iter().any(|needle| whole_occurrences(text, needle).next().is_some());
+        let headers =
+            reply.headers.0.iter().filter(|(name, value)| !NOT_SOURCES.contains(&name.as_str()) && holds(value));
+        let mut leaves = headers
+            .map(|(name, _)| Leaf { extractor: Extractor::Header(name.clone()), name: name.clone(), positional: false })
+            .collect_vec();
+        if let Some(root) = reply.json() {
+            self.json_leaves(root, &mut Vec::new(), &holds, &mut leaves);
+        }
+        let mut found = leaves.into_iter().flat_map(|leaf| self.within_leaf(at, &leaf, values)).collect_vec();
+        if reply.json().is_none() || found.iter().all(|candidate| candidate.positional) {
+            found.extend(self.in_text(at, values));
+        }
+        // A token that a safe boundary finds is worth no parsing. A short value needs all the evidence there is.
+        let settled = is_token(&values[0]) && found.iter().any(|candidate| !candidate.positional);
+        if reply.is_html() && !settled {
+            found.extend(self.in_elements(at, values, &holds));
+        }
+        // What an app answers to `POST /orders` is about an order.
+        let subject = if self.traffic[at].writes() { stems(reply.url.path()) } else { Vec::new() };
+        found.iter_mut().for_each(|candidate| candidate.context.extend_from_slice(&subject));
+        found
+    }
+
+    fn in_text(&self, at: usize, values: &[String]) -> Vec<Candidate> {
+        let replies = self.traffic[at].replies().collect_vec();
+        let texts = replies.iter().map(|reply| reply.text()).collect_vec();
+        let boundaries = self.boundaries(&texts, values, Language::of(replies[0]));
+        let candidate = |boundary: Boundary| Candidate {
+            context: boundary.context(),
+            positional: !boundary.agrees,
+            by_row: false,
+            explanation: Explanation { at, extractor: Extractor::Body(boundary.cut), transforms: boundary.decode },
+        };
+        boundaries
+            .into_iter()
+            .filter(|boundary| !boundary.cut.after.is_empty() || texts[0].len() < 4096)
+            .map(candidate)
+            .collect()
+    }
+
+    fn within_leaf(&self, at: usize, leaf: &Leaf, values: &[String]) -> Vec<Candidate> {
+        let replies = self.traffic[at].replies().enumerate();
+        let texts: Option<Vec<_>> =
+            replies.map(|(replay, reply)| leaf.extractor.extract(reply, &self.row(replay)).ok()).collect();
+        let candidate = |(transforms, mut context): (Vec<Transform>, Vec<String>)| {
+            context.extend(stems(&leaf.name));
+            let by_row = !leaf.extractor.texts().is_empty();
+            Candidate {
+                explanation: Explanation { at, extractor: leaf.extractor.clone(), transforms },
+                context,
+                positional: leaf.positional,
+                by_row,
+            }
+        };
+        texts.map(|texts| self.ways_within(&texts, values)).unwrap_or_default().into_iter().map(candidate).collect()
+    }
+
+    /// The transforms that lead from each text to its value, with the words beside the value.
+    pub(super) fn ways_within(&self, texts: &[String], values: &[String]) -> Vec<(Vec<Transform>, Vec<String>)> {
+        if texts == values {
+            return vec![(Vec::new(), Vec::new())];
+        }
+        let language = if texts[0].contains("</") { Language::Html } else { Language::Plain };
+        let boundaries = self.boundaries(&texts.iter().map(String::as_str).collect_vec(), values, language);
+        let way = |boundary: Boundary| {
+            let mut context = boundary.context();
+            if boundary.cut.after.ends_with('/') {
+                context.push("id".to_owned());
+            }
+            (std::iter::once(Transform::Cut(boundary.cut)).chain(boundary.decode).collect(), context)
+        };
+        boundaries.into_iter().filter(|boundary| boundary.agrees || language == Language::Plain).map(way).collect()
+    }
+
+    fn json_leaves(&self, node: &Node, path: &mut Vec<Step>, holds: &dyn Fn(&str) -> bool, leaves: &mut Vec<Leaf>) {
+        // JMeter reads 1.10 as 1.1.
+        let is_exact = !matches!(&node.kind, Kind::Bare(number) if number.contains('.'));
+        if leaves.len() < MOST_PLACES && is_exact && node.scalar().is_some_and(holds) {
+            let keys = path.iter().rev().filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
+            let positional = path.iter().any(|step| matches!(step, Step::Index(_)));
+            leaves.push(Leaf { extractor: Extractor::Json(path.clone()), name: keys.take(2).join(" "), positional });
+        }
+        let is_plain = |key: &str| {
+            !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-@:. ".contains(c)) && !is_token(key)
+        };
+        let members =
+            node.members().filter(|(key, _)| is_plain(key)).map(|(key, value)| (Step::Key(key.to_owned()), value));
+        let items = node.items().iter().enumerate().map(|(index, item)| {
+            let own = item.members().filter(|(key, _)| is_plain(key)).find_map(|(key, value)| {
+                let column = self
+                    .entries
+                    .used()
+                    .find(|column| value.scalar() == Some(&column.values[0]) && is_distinctive(&column.values[0]))?;
+                Some((key, column))
+            });
+            (
+                own.map_or(Step::Index(index), |(key, column)| Step::Where {
+                    key: key.to_owned(),
+                    equals: column.text(),
+                }),
+                item,
+            )
+        });
+        for (step, child) in members.chain(items) {
+            path.push(step);
+            self.json_leaves(child, path, holds, leaves);
+            path.pop();
+        }
+    }
+
+    fn in_elements(&self, at: usize, values: &[String], holds: &dyn Fn(&str) -> bool) -> Vec<Candidate> {
+        let replies = self.traffic[at].replies().collect_vec();
+        let mut kinds = HashSet::new();
+        let places = html::elements(replies[0].html())
+            .flat_map(|element| places_in(element, holds).map(move |attribute| (element, attribute)));
+        let places = places.filter(|(element, attribute)| {
+            kinds.insert((element.value().name(), *attribute, element.attr("name"), element.attr("class")))
+        });
+        let mut found = Vec::new();
+        for (element, attribute) in places.take(MOST_PLACES) {
+            let Some(text) = html::read(element, attribute) else { continue };
+            for (transforms, mut context) in self.ways_within(&[text], &values[..1]).into_iter().take(1) {
+                let is_right = |replay: usize, element: ElementRef| {
+                    html::read(element, attribute)
+                        .and_then(|text| Transform::apply_all(&transforms, &text, None))
+                        .as_ref()
+                        == Some(&values[replay])
+                };
+                let Some(located) =
+                    self.locate(&replies, &Wanted { element, attribute, is_right: &is_right, step: None })
+                else {
+                    continue;
+                };
+                let select = element.parent().and_then(ElementRef::wrap).filter(|_| element.value().name() == "option");
+                let names = ["name", "id"].iter().filter_map(|name| select.unwrap_or(element).attr(name));
+                context.extend(names.chain(attribute).flat_map(stems));
+                let by_row = located.locator.row.is_some();
+                let extractor =
+                    Extractor::Element { locator: located.locator, attribute: attribute.map(str::to_owned) };
+                found.push(Candidate {
+                    explanation: Explanation { at, extractor, transforms },
+                    context,
+                    positional: located.positional,
+                    by_row,
+                });
+            }
+        }
+        found
+    }
+}
+
+/// The attributes of an element that hold the value, and `None` for its text.
+fn places_in<'a>(
+    element: ElementRef<'a>,
+    holds: &dyn Fn(&str) -> bool,
+) -> impl Iterator<Item = Option<&'a str>> + use<'a> {
+    let attributes = element
+        .value()
+        .attrs()
+        .filter(|(name, value)| !matches!(*name, "class" | "style") && holds(value))
+        .map(|(name, _)| Some(name));
+    let is_leaf = element.child_elements().next().is_none() && !matches!(element.value().name(), "script" | "style");
+    let in_text = is_leaf && element.text().any(holds);
+    attributes.sorted().chain(in_text.then_some(None))
+}

@@ -1,0 +1,113 @@
+//! Provenance of fields: what the browser sent unchanged is read from its form.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use scraper::ElementRef;
+
+use super::locate::Wanted;
+use crate::{
+    correlate::{
+        Correlator,
+        shapes::{is_token, same},
+        sinks::Sink,
+        variables::{self, Definition, Explanation},
+    },
+    value::{
+        Extractor, Reply, Text,
+        html::{self, Locator},
+        multipart::Part,
+    },
+};
+
+pub struct SubmittedForm {
+    at: usize,
+    locator: Locator,
+    /// What it would submit untouched, in each replay.
+    fields: Vec<Vec<(String, String)>>,
+}
+
+impl Correlator<'_> {
+    pub(in crate::correlate) fn submitted_form(&self, sent: &[Vec<Part>], sink: &Sink) -> Option<SubmittedForm> {
+        self.markup_before(sink.at).into_iter().find_map(|at| self.form_in(at, sent, sink))
+    }
+
+    fn form_in(&self, at: usize, sent: &[Vec<Part>], sink: &Sink) -> Option<SubmittedForm> {
+        let aligned = &self.traffic[sink.at];
+        let pages = self.traffic[at].replies().collect_vec();
+        let best_form = |replay: usize| {
+            let forms = html::elements(pages[replay].html()).filter(|element| element.value().name() == "form");
+            let fitting = forms.filter_map(|form| {
+                Some((fit(form, pages[replay], &aligned.samples[replay].reply, &sent[replay], aligned.writes())?, form))
+            });
+            fitting.min_by_key(|(fit, _)| std::cmp::Reverse(*fit)).map(|(_, form)| form)
+        };
+        let forms: Vec<_> = (0..pages.len()).map(best_form).collect::<Option<_>>()?;
+        let is_right = |replay: usize, form: ElementRef| {
+            form.attr("action") == forms[replay].attr("action")
+                && html::form_fields(form).eq(html::form_fields(forms[replay]))
+        };
+        let step = self.replays[0].steps.get(aligned.step);
+        let located =
+            self.locate(&pages, &Wanted { element: forms[0], attribute: Some("action"), is_right: &is_right, step })?;
+        let fields = forms
+            .iter()
+            .map(|form| html::form_fields(*form).map(|(name, value)| (name.to_owned(), value)).collect())
+            .collect();
+        (!located.positional).then_some(SubmittedForm { at, locator: located.locator, fields })
+    }
+
+    pub(in crate::correlate) fn prefilled(
+        &mut self,
+        form: &SubmittedForm,
+        name: &str,
+        position: usize,
+        values: &[String],
+        sink: &Sink,
+    ) -> Option<Text> {
+        let in_form = form
+            .fields
+            .iter()
+            .map(|fields| fields.iter().filter(|(field, _)| field == name).nth(position).map(|(_, value)| value));
+        let steps = self.traffic[form.at].step + 1..=self.traffic[sink.at].step;
+        let was_entered = self.entries.typed.iter().any(|typed| steps.contains(&typed.step) && typed.field == name);
+        let is_supplied = self.config.values.iter().any(|supplied| supplied.place == sink.place);
+        let extractor = Extractor::Field { form: form.locator.clone(), name: name.to_owned(), position };
+        let explanation = Explanation { at: form.at, extractor, transforms: Vec::new() };
+        if !in_form.eq(values.iter().map(Some))
+            || was_entered
+            || is_supplied
+            || self.sources.rejected.contains(&explanation)
+        {
+            return None;
+        }
+        let index = self.variables.define(Definition::Extracted(explanation), values, name);
+        let variable = &mut self.variables.all[index];
+        variable.equals_column = self.entries.column_equal_to(values, name).map(|column| column.name.clone());
+        // Counts and neighbours come and go with the app's state. A form without its token is broken.
+        let could_be_a_token = |value: &String| {
+            value.len() >= 8 && !value.contains([' ', '%']) && !value.starts_with('/') || is_token(value)
+        };
+        variable.droppable = variable.equals_column.is_some()
+            || !if same(values) { is_token(&values[0]) } else { values.iter().all(could_be_a_token) };
+        Some(variables::reference(index))
+    }
+}
+
+/// How well a form accounts for what was sent, if it does at all.
+fn fit(form: ElementRef, page: &Reply, request: &Reply, sent: &[Part], writes: bool) -> Option<(bool, usize, usize)> {
+    let controls: HashSet<_> = form.descendent_elements().filter_map(|control| control.attr("name")).collect();
+    let known = sent.iter().filter(|part| controls.contains(part.name.as_str())).count();
+    let action = page.url.join(form.attr("action").unwrap_or_default()).ok();
+    let leads_there = action.is_some_and(|action| action.path() == request.url.path());
+    let posts = form.attr("method").is_some_and(|method| method.eq_ignore_ascii_case("post"));
+    // A script may send a form's fields anywhere.
+    let accounts = if writes {
+        (leads_there && known > 0) || (known > 1 && known * 2 >= sent.len())
+    } else {
+        leads_there && !posts && known == sent.len()
+    };
+    let untouched: HashSet<_> = html::form_fields(form).map(|(name, value)| (name, value.into_bytes())).collect();
+    let unchanged = sent.iter().filter(|part| untouched.contains(&(part.name.as_str(), part.content.clone()))).count();
+    accounts.then_some((leads_there, known, unchanged))
+}

@@ -1,0 +1,138 @@
+//! Where values come from, and which source to trust when several fit every replay.
+
+mod boundaries;
+mod browser;
+mod candidates;
+mod forms;
+mod index;
+mod links;
+mod locate;
+
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
+
+use itertools::Itertools;
+
+pub use self::forms::SubmittedForm;
+use self::{candidates::Candidate, index::Index};
+use super::{
+    Correlator,
+    shapes::{is_number, same, stems},
+    sinks::{Sink, Site},
+    traffic::Aligned,
+    variables::{self, Definition, Explanation},
+};
+use crate::value::{Extractor, Source, Text};
+
+/// How many of the latest responses that hold a value are searched, and how many replies to writes
+/// besides. This bound keeps the time linear.
+const RECENT_RESPONSES: usize = 12;
+const RECENT_WRITES: usize = 4;
+
+/// How good a source must be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Demand {
+    Any,
+    /// Not just the first of several different values.
+    Unambiguous,
+    /// Unambiguous, and under the sink's own key.
+    SameKey,
+    /// The same, in the reply to the user's own write.
+    OwnWrite,
+    /// Picked by the user's data.
+    OwnRow,
+}
+
+pub struct Sources<'a> {
+    index: Index<'a>,
+    rejected: HashSet<Explanation>,
+    searched: HashMap<(usize, Vec<String>), Rc<[Candidate]>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(traffic: &'a [Aligned<'a>], rejected: HashSet<Explanation>) -> Self {
+        Self { index: Index::new(traffic), rejected, searched: HashMap::new() }
+    }
+}
+
+impl Correlator<'_> {
+    /// The best explanation of `values` by an earlier response.
+    pub(super) fn find(&mut self, values: &[String], sink: &Sink, demand: Demand) -> Option<Text> {
+        let known = self.variables.with_values(values).take(2).filter_map(|(_, definition)| match definition {
+            Definition::Extracted(explanation) => Some(explanation.clone()),
+            Definition::Generated(..) => None,
+        });
+        let known = known.collect_vec();
+        let responses = self.sources.index.holding(&values[0], sink.at, RECENT_RESPONSES, RECENT_WRITES);
+        let responses = responses.into_iter().chain(known.iter().map(|explanation| explanation.at)).sorted().dedup();
+        let in_time =
+            responses.filter(|&at| at < sink.at && self.traffic[at].precedes(&self.traffic[sink.at])).collect_vec();
+        let candidates = in_time.into_iter().map(|at| self.candidates_in(at, values)).collect_vec();
+        let key = stems(&sink.key);
+        let judged = candidates.iter().flat_map(|candidates| candidates.iter()).filter_map(|candidate| {
+            let explanation = &candidate.explanation;
+            let shared_words = key.iter().filter(|word| candidate.context.contains(word)).count();
+            let own_write = self.is_own_write(explanation);
+            let same_key = !candidate.positional && shared_words > 0 && shared_words == key.len();
+            let is_known = known.contains(explanation);
+            let rank = (
+                !self.sources.rejected.iter().any(|rejected| rejected.at == explanation.at),
+                !candidate.positional,
+                own_write && shared_words > 0,
+                shared_words,
+                own_write,
+                candidate.by_row,
+                // An id does not change, but a token may be renewed, so that one comes from the latest page.
+                is_known && (is_number(&values[0]) || !self.traffic[sink.at].is_primary()),
+                explanation.at,
+                is_known,
+                std::cmp::Reverse(candidate.cost()),
+            );
+            let is_enough = match demand {
+                Demand::Any => true,
+                Demand::Unambiguous => !candidate.positional,
+                Demand::SameKey => same_key,
+                Demand::OwnWrite => same_key && own_write,
+                Demand::OwnRow => candidate.by_row,
+            };
+            (is_enough && !self.sources.rejected.contains(explanation)).then_some((rank, explanation))
+        });
+        let (_, best) = judged.rev().max_by_key(|(rank, _)| *rank)?;
+        let index = self.variables.define(Definition::Extracted(best.clone()), values, &sink.key);
+        let is_object = sink.identifies() && sink.site != Site::Check && self.traffic[sink.at].is_primary();
+        self.variables.all[index].own_object |= is_object && !same(values);
+        Some(variables::reference(index))
+    }
+
+    fn candidates_in(&mut self, at: usize, values: &[String]) -> Rc<[Candidate]> {
+        let key = (at, values.to_vec());
+        if !self.sources.searched.contains_key(&key) {
+            let found = self.search(at, values).into();
+            self.sources.searched.insert(key.clone(), found);
+        }
+        Rc::clone(&self.sources.searched[&key])
+    }
+
+    /// Whether it reads the `Location` or the JSON with which the app answered a write.
+    pub(super) fn is_own_write(&self, explanation: &Explanation) -> bool {
+        let aligned = &self.traffic[explanation.at];
+        aligned.writes() && (matches!(explanation.extractor, Extractor::Header(_)) || !aligned.first().reply.is_html())
+    }
+
+    /// The data of one replay.
+    fn row(&self, replay: usize) -> impl Fn(&Source) -> Option<String> {
+        move |source| Some(self.entries.column(source.name()?)?.values[replay].clone())
+    }
+
+    /// The responses whose markup could have been on the page when a request was sent, the latest first.
+    fn markup_before(&self, at: usize) -> Vec<usize> {
+        const MOST_FRAGMENTS: usize = 6;
+        let Some(page) = self.traffic[at].page else { return Vec::new() };
+        let is_markup =
+            |&earlier: &usize| self.traffic[earlier].is_primary() && self.traffic[earlier].first().reply.is_html();
+        let fragments = (page + 1..at).rev().take(256).filter(is_markup).take(MOST_FRAGMENTS);
+        fragments.chain([page]).filter(|&earlier| self.traffic[earlier].precedes(&self.traffic[at])).collect()
+    }
+}

@@ -1,0 +1,163 @@
+//! One replay's exchanges as samples: what each request was for, which step and page sent it, and what is left out.
+
+use std::collections::HashMap;
+
+use url::Url;
+
+use super::{Sample, name_of};
+use crate::{
+    correlate::{Notes, origins::Origins, shapes::same_url},
+    recording::{Bodies, Exchange, Recording, Response},
+    session::Role,
+    value::{Reply, html},
+};
+
+const OTHER_SITE: &str = "left out: another site (--allow-host includes it)";
+const STREAM: &str = "left out: a WebSocket or a stream that never ends";
+const UNANSWERED: &str = "left out: cancelled, or never answered";
+const SUPERSEDED: &str = "left out: the page asked for the same document again at once";
+const UNCONDITIONAL: &str = "sent without its condition: the browser got 304, and a virtual user gets the content";
+
+const FILE_EXTENSIONS: &str = "js mjs css map ico png jpg jpeg gif svg webp avif woff woff2 ttf otf eot webmanifest";
+
+pub fn samples<'a>(
+    replay: &'a Recording,
+    bodies: &Bodies,
+    origins: &Origins,
+    left_out: &mut Vec<(&'static str, String)>,
+    notes: &mut Notes,
+) -> Vec<Sample<'a>> {
+    let mut samples: Vec<Sample> = Vec::new();
+    // Indexes into `samples`.
+    let mut documents: Vec<usize> = Vec::new();
+    let mut full_responses: HashMap<&str, &Response> = HashMap::new();
+    for exchange in &replay.exchanges {
+        let Ok(url) = Url::parse(&exchange.url) else { continue };
+        let name = || name_of(&exchange.method, &[url.path()]);
+        let role = role(exchange, &url, documents.last().map(|&at| &samples[at].reply));
+        if !origins.allows(&url) {
+            let host = url.host_str().unwrap_or_default().to_owned();
+            if role == Role::Document && !notes.needed_hosts.contains(&host) {
+                notes.needed_hosts.push(host);
+            }
+            left_out.push((OTHER_SITE, url.origin().ascii_serialization()));
+            continue;
+        }
+        let Some(response) = exchange.response.as_ref().filter(|response| !response.headers.is_stream()) else {
+            left_out.push((if exchange.response.is_some() { STREAM } else { UNANSWERED }, name()));
+            continue;
+        };
+        if exchange.ended.is_none() {
+            left_out.push((STREAM, name()));
+            continue;
+        }
+        let content = match full_responses.get(exchange.url.as_str()) {
+            Some(&full) if response.status == 304 => full,
+            _ => response,
+        };
+        if role != Role::Resource && content.status != response.status {
+            left_out.push((UNCONDITIONAL, name()));
+        }
+        if response.status == 200 && exchange.method == "GET" {
+            full_responses.insert(&exchange.url, response);
+        }
+        // Ranges are not replayed.
+        let status = if content.status == 206 { 200 } else { content.status };
+        let reply = Reply::new(url, status, content.headers.clone(), bodies.get(content.body.as_ref()));
+        let mut sample = Sample {
+            exchange,
+            body: bodies.get(exchange.body.as_ref()),
+            response,
+            reply,
+            role,
+            step: step(replay, exchange),
+            page: 0,
+        };
+        if role != Role::Document {
+            sample.page = sending_page(exchange, &samples, &documents);
+        } else if let Some(&previous) = documents.last().filter(|&&previous| supersedes(&sample, &samples[previous])) {
+            left_out.push((SUPERSEDED, sample.name()));
+            sample.page = documents.len();
+            samples[previous] = sample;
+            continue;
+        } else {
+            documents.push(samples.len());
+            sample.page = documents.len();
+        }
+        samples.push(sample);
+    }
+    samples
+}
+
+fn step(replay: &Recording, exchange: &Exchange) -> usize {
+    let begun = replay.steps.partition_point(|step| step.started <= exchange.started);
+    replay.steps[..begun].iter().rposition(|step| step.interacts).unwrap_or_default()
+}
+
+/// A page that navigates twice cancels the first request, sometimes too late to be noticed.
+fn supersedes(next: &Sample, previous: &Sample) -> bool {
+    let asked =
+        |sample: &Sample<'_>| (sample.exchange.method == "GET").then(|| (sample.exchange.url.clone(), sample.step));
+    let referrers = [next, previous].map(|sample| sample.exchange.headers.get("referer"));
+    previous.is_page() && asked(next).is_some() && asked(next) == asked(previous) && referrers[0] == referrers[1]
+}
+
+fn sending_page(exchange: &Exchange, samples: &[Sample], documents: &[usize]) -> usize {
+    let mut shown = documents
+        .iter()
+        .rev()
+        .map(|&at| &samples[at])
+        .filter(|page| page.is_page() && page.response.began <= exchange.started);
+    let is_referrer = |page: &Sample| exchange.headers.get("referer") == Some(&page.exchange.url);
+    match (shown.next(), shown.next()) {
+        // A page that is being left can still send.
+        (Some(current), Some(previous)) if !is_referrer(current) && is_referrer(previous) => previous.page,
+        (current, _) => current.map_or(0, |page| page.page),
+    }
+}
+
+fn role(exchange: &Exchange, url: &Url, page: Option<&Reply>) -> Role {
+    let headers = &exchange.headers;
+    match headers.get("sec-fetch-dest") {
+        Some("document") => Role::Document,
+        Some("iframe" | "frame") => Role::Frame,
+        Some("empty") => Role::Call,
+        _ if exchange.method != "GET" && !headers.is_navigation() => Role::Call,
+        Some(_) => Role::Resource,
+        // Over plain HTTP to another machine, browsers do not say what a request is for.
+        None if headers.is_navigation() => {
+            if page.is_some_and(|page| frames(page, url)) {
+                Role::Frame
+            } else {
+                Role::Document
+            }
+        }
+        None => {
+            if is_for_a_file(exchange, url) {
+                Role::Resource
+            } else {
+                Role::Call
+            }
+        }
+    }
+}
+
+fn frames(page: &Reply, url: &Url) -> bool {
+    let is_frame = |element: &scraper::ElementRef| matches!(element.value().name(), "iframe" | "frame");
+    let sources =
+        html::elements(page.html()).filter(is_frame).filter_map(|frame| page.url.join(frame.attr("src")?).ok());
+    sources.into_iter().any(|source| same_url(&source, url))
+}
+
+fn is_for_a_file(exchange: &Exchange, url: &Url) -> bool {
+    let accept = exchange.headers.get("accept").unwrap_or("*/*");
+    if accept != "*/*" || exchange.headers.0.iter().any(|(name, _)| name.starts_with("x-")) {
+        return accept.starts_with("text/css") || accept.starts_with("image/");
+    }
+    let extension = url.path().rsplit_once('.').map_or("", |(_, extension)| extension);
+    FILE_EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension))
+        || exchange
+            .response
+            .as_ref()
+            .is_some_and(|response| response.headers.is_media() || response.headers.media_type().ends_with("script"))
+}

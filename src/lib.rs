@@ -1,0 +1,24 @@
+//! loadsmith turns functional browser tests into load scripts. `docs/architecture.md` is the map.
+
+pub mod browser;
+pub mod cli;
+pub mod config;
+pub mod convert;
+pub mod correlate;
+pub mod data;
+pub mod doctor;
+mod error;
+pub mod input;
+pub mod names;
+pub mod output;
+pub mod player;
+pub mod process;
+pub mod proxy;
+pub mod recording;
+pub mod render;
+pub mod script;
+pub mod session;
+pub mod stored;
+pub mod value;
+
+pub use error::{Error, Fault, Result};

@@ -1,0 +1,90 @@
+//! Identifiers that every target accepts, and the words that names are made of.
+
+use std::collections::HashSet;
+
+const LONGEST_IDENTIFIER: usize = 48;
+
+/// `issue[subject]` gives `issue_subject`. Text with no usable letter gives `fallback`.
+pub fn identifier(text: &str, fallback: &str) -> String {
+    let mut name = split_words(text).join("_");
+    name.truncate(LONGEST_IDENTIFIER);
+    match name.trim_end_matches('_') {
+        "" => fallback.to_owned(),
+        name if name.starts_with(|c: char| c.is_ascii_digit()) => format!("{fallback}_{name}"),
+        name => name.to_owned(),
+    }
+}
+
+/// Lower-case words, split at punctuation and at camel-case humps.
+pub fn split_words(text: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(text.len());
+    let mut previous = ' ';
+    for c in text.chars() {
+        if c.is_ascii_uppercase() && previous.is_ascii_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
+        previous = c;
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+/// Whether two names are the same but for letter case and punctuation.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let letters =
+        |name: &str| -> String { name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect() };
+    a == b || (letters(a) == letters(b) && !letters(a).is_empty())
+}
+
+/// Hands out each name once.
+#[derive(Clone, Debug, Default)]
+pub struct Namespace {
+    taken: HashSet<String>,
+    repeats: std::collections::HashMap<String, usize>,
+}
+
+impl Namespace {
+    pub fn reserving<S: Into<String>>(names: impl IntoIterator<Item = S>) -> Self {
+        Self { taken: names.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// `name`, then `name_2`, `name_3`.
+    pub fn claim(&mut self, name: &str) -> String {
+        self.claim_as(name, |count| format!("{name}_{count}"))
+    }
+
+    /// `label`, then `label (2)`, `label (3)`.
+    pub fn claim_label(&mut self, label: &str) -> String {
+        self.claim_as(label, |count| format!("{label} ({count})"))
+    }
+
+    pub fn claim_as(&mut self, name: &str, numbered: impl Fn(usize) -> String) -> String {
+        let count = self.repeats.entry(name.to_owned()).or_default();
+        loop {
+            *count += 1;
+            let candidate = if *count == 1 { name.to_owned() } else { numbered(*count) };
+            if self.taken.insert(candidate.clone()) {
+                return candidate;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn identifiers_keep_the_words_of_a_field() {
+        assert_eq!(identifier("issue[subject]", "value"), "issue_subject");
+        assert_eq!(identifier("X-Request-orderId", "value"), "x_request_order_id");
+        assert_eq!(identifier("2fa", "value"), "value_2fa");
+        assert_eq!(identifier("名前", "column"), "column");
+    }
+
+    #[test]
+    fn a_name_is_handed_out_once() {
+        let mut names = Namespace::reserving(["id_2"]);
+        assert_eq!([(); 3].map(|()| names.claim("id")), ["id", "id_3", "id_4"]);
+    }
+}

@@ -1,0 +1,164 @@
+//! The output folder: what is stored in it, and reading that back.
+
+mod manifest;
+mod swap;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use bytes::Bytes;
+use itertools::Itertools;
+
+pub use self::{
+    manifest::{Inputs, Manifest, Standing},
+    swap::Change,
+};
+use crate::{
+    Error, Result,
+    config::{self, Config},
+    data::Pool,
+    input::{LARGEST_DATA, LARGEST_SETTINGS, read_bytes, read_text},
+    names::identifier,
+    process,
+    recording::{self, Bodies, Recording},
+    session::{self, Session},
+    stored,
+};
+
+const RECORDINGS: &str = ".recordings";
+const SCREENSHOTS: &str = "failures";
+
+/// Where a failed conversion goes when the folder holds a good one.
+const UNPROVEN: &str = "unproven";
+
+/// By path below the folder, with `/` between names.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+#[derive(Debug)]
+pub struct Folder {
+    pub root: PathBuf,
+    /// As of opening. Empty for a new folder.
+    pub manifest: Manifest,
+}
+
+impl Folder {
+    /// Changes nothing, but for finishing a swap that was cut short.
+    pub fn open(root: &Path) -> Result<Self> {
+        if root.exists() && !root.is_dir() {
+            return Err(Error::file("use", root, "it is not a folder"));
+        }
+        swap::recover(root)?;
+        Ok(Self { root: root.to_owned(), manifest: Manifest::read(root)? })
+    }
+
+    pub fn beside(&self) -> Result<Self> {
+        Self::open(&self.root.join(UNPROVEN))
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        let path = self.root.join(config::FILE);
+        if !path.exists() {
+            return Ok(Config::default());
+        }
+        Config::from_toml(&path.to_string_lossy(), &read_text(&path, LARGEST_SETTINGS)?)
+    }
+
+    pub fn session(&self) -> Result<Session> {
+        let path = self.root.join(session::FILE);
+        let text = read_text(&path, LARGEST_DATA)
+            .map_err(|error| error.help("give the folder that `loadsmith convert --out` wrote"))?;
+        Session::from_json(&path.to_string_lossy(), &text)
+    }
+
+    pub fn pool(&self, session: &Session) -> Result<Pool> {
+        let Some(file) = session.pools.first() else { return Ok(Pool::default()) };
+        let path = self.root.join(file.path());
+        let pool = Pool::from_normalised_csv(&path.to_string_lossy(), &read_text(&path, LARGEST_DATA)?)?;
+        match file.columns.iter().find(|name| pool.columns.iter().all(|column| column.title != **name)) {
+            Some(name) => Err(Error::input(format!("{} has no column `{name}`", pool.source))
+                .help("the scripts read it with commas, and the names on its first line")),
+            None => Ok(pool),
+        }
+    }
+
+    pub fn uploads(&self) -> Result<BTreeMap<String, Bytes>> {
+        let read = |path: PathBuf| {
+            Ok((
+                path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                read_bytes(&path, LARGEST_DATA)?.into(),
+            ))
+        };
+        files_in(&self.root.join(session::FILES_FOLDER)).map(read).collect()
+    }
+
+    /// For each test, its replays.
+    pub fn recordings(&self, bodies: &mut Bodies) -> Result<Vec<Vec<Recording>>> {
+        let folder = self.root.join(RECORDINGS);
+        let read = |path: PathBuf| {
+            stored::from_json::<Recording>(
+                &path.to_string_lossy(),
+                &read_text(&path, LARGEST_DATA)?,
+                recording::VERSION,
+            )
+        };
+        let recordings: Vec<_> = files_in(&folder).map(read).try_collect()?;
+        for path in files_in(&folder.join("bodies")) {
+            bodies.add(read_bytes(&path, LARGEST_DATA)?.into());
+        }
+        Ok(recordings
+            .into_iter()
+            .chunk_by(|recording| recording.test.clone())
+            .into_iter()
+            .map(|(_, replays)| replays.collect())
+            .collect())
+    }
+
+    pub fn keep_screenshot(&self, test: &str, png: &[u8]) -> Result<PathBuf> {
+        let folder = self.root.join(SCREENSHOTS);
+        let path = folder.join(format!("{}.png", identifier(test, "test")));
+        let written = fs::create_dir_all(&folder)
+            .and_then(|()| process::restrict_to_owner(&folder))
+            .and_then(|()| fs::write(&path, png));
+        written.map_err(|cause| Error::file("write", &path, cause))?;
+        Ok(path)
+    }
+
+    /// Removes what earlier failures left for these tests, except any file that someone has edited.
+    pub fn clear_failures<'a>(&self, tests: impl Iterator<Item = &'a str>) -> Result<()> {
+        for test in tests {
+            let _ = fs::remove_file(self.root.join(SCREENSHOTS).join(format!("{}.png", identifier(test, "test"))));
+        }
+        let _ = fs::remove_dir(self.root.join(SCREENSHOTS));
+        swap::discard(&self.beside()?);
+        Ok(())
+    }
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file())
+        .sorted()
+}
+
+pub fn recording_files(tests: &[Vec<Recording>], bodies: &Bodies) -> Files {
+    let replays = tests.iter().zip(1..).flat_map(|(replays, test)| {
+        replays.iter().zip(1..).map(move |(replay, number)| {
+            (format!("test-{test:04}-replay-{number:02}.json"), stored::to_json(replay).into_bytes())
+        })
+    });
+    replays.chain(bodies.iter().map(|(id, body)| (format!("bodies/{}", id.as_str()), body.to_vec()))).collect()
+}
+
+pub fn gitignore(session: &Session) -> Vec<u8> {
+    let own =
+        [RECORDINGS, SCREENSHOTS, UNPROVEN, "results", "report.html", swap::STAGING, swap::LOCK].map(str::to_owned);
+    let secret = session.pools.iter().filter(|pool| pool.holds_password).map(|pool| pool.path());
+    own.into_iter().chain(secret).map(|path| format!("/{path}\n")).join("").into_bytes()
+}

@@ -1,0 +1,193 @@
+//! A request of the session: what to send, what to expect, and what to keep from the response.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    stored::is_default,
+    value::{Extractor, Generator, Text, Transform},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    /// The method and path, with `*` for what varies.
+    pub name: String,
+    pub role: Role,
+    pub connection: usize,
+    /// Variables to set before sending.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub generate: Vec<Generated>,
+    pub method: String,
+    pub url: Text,
+    pub headers: Vec<Header>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Payload>,
+    /// Any of these passes.
+    pub statuses: Vec<u16>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extract: Vec<Extraction>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    /// Secondary requests, fetched in parallel once the response is in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<Resource>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// A page, or a hop of a redirect on the way to one.
+    #[default]
+    Document,
+    Frame,
+    /// Made by the page's script.
+    Call,
+    /// A static file. It is a request of its own only if it supplies a value or follows no page.
+    Resource,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub name: String,
+    pub value: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payload {
+    /// A form sent in the URL. Like the next two, it leaves out a field whose value is absent.
+    Query(Vec<Field>),
+    Form(Vec<Field>),
+    Multipart(Vec<Field>),
+    Text(Text),
+    /// The name of a file in [`super::FILES_FOLDER`].
+    File(Text),
+}
+
+/// Name and value are not yet encoded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: Text,
+    pub value: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upload: Option<Upload>,
+}
+
+/// What a part of a multipart body has beyond a name and a value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Upload {
+    pub file_name: Text,
+    pub content_type: String,
+    /// Whether the field's value names a file in [`super::FILES_FOLDER`] that holds the content.
+    pub from_file: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Generated {
+    pub variable: String,
+    pub generator: Generator,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Extraction {
+    pub variable: String,
+    pub extractor: Extractor,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transforms: Vec<Transform>,
+    /// A miss is no failure: the field or resource that uses the value is left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
+    /// Each replay had an object of its own here, so two users must not share the value.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub own_object: bool,
+    /// The data column that the value equalled in every replay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub equals_column: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    /// The script's step that asked for it, or what it guards against.
+    pub name: String,
+    pub text: Text,
+    /// The text counts as present if the body holds it as it is, or after these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decode: Vec<Transform>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub absent: bool,
+}
+
+/// A static file. 304 passes as well as its status.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resource {
+    pub url: Text,
+    pub status: u16,
+    pub connection: usize,
+}
+
+impl Payload {
+    pub fn fields(&self) -> &[Field] {
+        match self {
+            Self::Query(fields) | Self::Form(fields) | Self::Multipart(fields) => fields,
+            Self::Text(_) | Self::File(_) => &[],
+        }
+    }
+}
+
+/// Lists a request's texts, by `&` or by `&mut`.
+macro_rules! texts_sent {
+    ($request:ident, $($borrow:tt)+) => {{
+        let mut texts = vec![$($borrow)+ $request.url];
+        match $($borrow)+ $request.payload {
+            Some(Payload::Query(fields) | Payload::Form(fields) | Payload::Multipart(fields)) => {
+                for Field { name, value, upload } in fields {
+                    texts.extend([name, value]);
+                    if let Some(Upload { file_name, .. }) = upload {
+                        texts.push(file_name);
+                    }
+                }
+            }
+            Some(Payload::Text(text) | Payload::File(text)) => texts.push(text),
+            None => {}
+        }
+        for Header { value, .. } in $($borrow)+ $request.headers {
+            texts.push(value);
+        }
+        texts
+    }};
+}
+
+impl Request {
+    /// The URL, the payload and the headers.
+    pub fn texts_sent(&self) -> Vec<&Text> {
+        texts_sent!(self, &)
+    }
+
+    pub fn texts_sent_mut(&mut self) -> Vec<&mut Text> {
+        texts_sent!(self, &mut)
+    }
+
+    /// The texts that are evaluated once the response is in.
+    pub fn texts_after(&self) -> impl Iterator<Item = &Text> {
+        let checks = self.checks.iter().map(|check| &check.text);
+        checks.chain(self.resources.iter().map(|resource| &resource.url))
+    }
+
+    pub fn header(&self, name: &str) -> Option<&Text> {
+        self.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name)).map(|header| &header.value)
+    }
+}
+
+impl Header {
+    /// Whether a browser sends this header with every request, for static files too.
+    pub fn describes_browser(&self) -> bool {
+        let name = self.name.to_ascii_lowercase();
+        matches!(name.as_str(), "user-agent" | "accept-language" | "accept-encoding") || name.starts_with("sec-ch-")
+    }
+}
+
+impl Check {
+    pub fn passes(&self, body: &str, expected: &str) -> bool {
+        let decoded = || Transform::apply_all(&self.decode, body, None).is_some_and(|body| body.contains(expected));
+        self.absent != (body.contains(expected) || (!self.decode.is_empty() && decoded()))
+    }
+}

@@ -1,0 +1,60 @@
+//! HTTP headers as recorded: in order, with lower-case names.
+
+use encoding_rs::mem::decode_latin1;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Headers(pub Vec<(String, String)>);
+
+impl Headers {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// Such as `text/html`; empty where there is none.
+    pub fn media_type(&self) -> String {
+        let content_type = self.get("content-type").unwrap_or_default();
+        content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    }
+
+    /// A parameter of `Content-Type`, such as its charset.
+    pub fn type_parameter(&self, name: &str) -> Option<String> {
+        let content_type: mime::Mime = self.get("content-type")?.parse().ok()?;
+        content_type.get_param(name).map(|value| value.to_string())
+    }
+
+    pub fn is_media(&self) -> bool {
+        let media_type = self.media_type();
+        ["image/", "video/", "audio/"].iter().any(|kind| media_type.starts_with(kind)) || media_type.contains("font")
+    }
+
+    /// Whether the request is for a page to show, in a window or a frame.
+    pub fn is_navigation(&self) -> bool {
+        match self.get("sec-fetch-dest") {
+            Some(destination) => matches!(destination, "document" | "iframe" | "frame"),
+            None => self.get("upgrade-insecure-requests").is_some(),
+        }
+    }
+
+    /// Whether the response is one that never ends.
+    pub fn is_stream(&self) -> bool {
+        self.get("sec-websocket-accept").is_some()
+            || matches!(self.media_type().as_str(), "text/event-stream" | "multipart/x-mixed-replace")
+    }
+
+    /// The names and values in a request's `Cookie` headers.
+    pub fn cookies(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.all("cookie").flat_map(|header| header.split(';')).filter_map(|cookie| cookie.trim().split_once('='))
+    }
+}
+
+impl From<&hyper::HeaderMap> for Headers {
+    fn from(map: &hyper::HeaderMap) -> Self {
+        // Browsers and load tools alike read each byte of a header as one character.
+        Self(map.iter().map(|(name, value)| (name.to_string(), decode_latin1(value.as_bytes()).into_owned())).collect())
+    }
+}

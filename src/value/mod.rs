@@ -1,0 +1,19 @@
+//! How values are read from responses, changed, and written into requests.
+//!
+//! Correlation and the player both evaluate with this code, and each target mirrors it.
+
+pub mod content;
+mod extractor;
+mod generator;
+mod headers;
+pub mod html;
+pub mod json;
+pub mod multipart;
+mod text;
+mod transform;
+
+pub use extractor::{Extractor, Miss, Reply};
+pub use generator::{Generator, TimeFormat};
+pub use headers::Headers;
+pub use text::{Lookup, Part, Source, Text, Value};
+pub use transform::{Cut, Transform, Until, collapse_spaces, request_target};

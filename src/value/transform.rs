@@ -1,0 +1,200 @@
+//! The transforms. Each target implements every one, so the list stays short.
+
+use std::sync::LazyLock;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use itertools::Itertools;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+/// What a browser escapes in a form.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'*').remove(b'-').remove(b'.').remove(b'_');
+
+const SPACES: [char; 6] = [' ', '\t', '\n', '\r', '\x0c', '\u{a0}'];
+
+static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>").expect("valid"));
+static LINE_END: LazyLock<Regex> = LazyLock::new(|| Regex::new("\r\n|\r|\n").expect("valid"));
+static SCRIPT_ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)((?:\\u[0-9a-fA-F]{4})+)|\\x([0-9a-fA-F]{2})|\\(.)").expect("valid"));
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Transform {
+    /// Percent-encodes, with `%20` for a space.
+    UrlEncode,
+    UrlDecode,
+    /// Percent-encodes, with `+` for a space.
+    FormEncode,
+    FormDecode,
+    XmlEncode,
+    HtmlDecode,
+    /// Escapes the inside of a JSON string.
+    JsonEncode,
+    /// Undoes the escapes of a JSON or JavaScript string.
+    JsonDecode,
+    Base64Encode,
+    /// Writes line ends as a form sends them.
+    Crlf,
+    StripTags,
+    /// Drops all white space, which pages lay out as they please.
+    StripSpaces,
+    /// Resolves a link against the response's URL, and keeps the path and query.
+    Resolve,
+    Cut(Cut),
+}
+
+/// The text that follows the first `after`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Cut {
+    pub after: String,
+    pub until: Until,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    Text(String),
+    /// Any of these characters, or the end.
+    AnyOf(String),
+    /// This quote, where no backslash escapes it.
+    Quote(char),
+}
+
+impl Transform {
+    /// `None` where a cut or a link finds nothing.
+    pub fn apply(&self, value: &str, base: Option<&Url>) -> Option<String> {
+        Some(match self {
+            Self::UrlEncode => utf8_percent_encode(value, RESERVED).to_string(),
+            Self::UrlDecode => percent_decode_str(value).decode_utf8_lossy().into_owned(),
+            Self::FormEncode => url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
+            Self::FormDecode => Self::UrlDecode.apply(&value.replace('+', " "), None)?,
+            Self::XmlEncode => htmlize::escape_all_quotes(value).into_owned(),
+            Self::HtmlDecode => htmlize::unescape_attribute(value).into_owned(),
+            Self::JsonEncode => {
+                let quoted = serde_json::Value::from(value).to_string();
+                quoted[1..quoted.len() - 1].to_owned()
+            }
+            Self::JsonDecode => SCRIPT_ESCAPE.replace_all(value, unescape_script).into_owned(),
+            Self::Base64Encode => BASE64_STANDARD.encode(value),
+            Self::Crlf => LINE_END.replace_all(value, "\r\n").into_owned(),
+            Self::StripTags => TAG.replace_all(value, "").into_owned(),
+            Self::StripSpaces => value.replace(SPACES, ""),
+            Self::Resolve => request_target(&base?.join(value).ok()?).to_owned(),
+            Self::Cut(cut) => cut.matches(value).next()?.to_owned(),
+        })
+    }
+
+    pub fn apply_all(chain: &[Self], value: &str, base: Option<&Url>) -> Option<String> {
+        chain.iter().try_fold(value.to_owned(), |value, transform| transform.apply(&value, base))
+    }
+}
+
+/// The path and query.
+pub fn request_target(url: &Url) -> &str {
+    &url[Position::BeforePath..Position::AfterQuery]
+}
+
+pub fn collapse_spaces(text: &str) -> String {
+    text.split(SPACES).filter(|word| !word.is_empty()).join(" ")
+}
+
+fn unescape_script(escape: &Captures) -> String {
+    let unit = |hex: &str| u16::from_str_radix(hex, 16).unwrap_or_default();
+    if let Some(units) = escape.get(1) {
+        return String::from_utf16_lossy(&units.as_str().split(r"\u").skip(1).map(unit).collect_vec());
+    }
+    if let Some(byte) = escape.get(2) {
+        return String::from_utf16_lossy(&[unit(byte.as_str())]);
+    }
+    match &escape[3] {
+        "n" => "\n",
+        "r" => "\r",
+        "t" => "\t",
+        "b" => "\x08",
+        "f" => "\x0c",
+        other => other,
+    }
+    .to_owned()
+}
+
+impl Cut {
+    /// What the cut gives at each `after`. Extraction takes the first.
+    pub fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        let starts = memchr::memmem::find_iter(text.as_bytes(), &self.after);
+        let starts = starts.take(if self.after.is_empty() { 1 } else { usize::MAX });
+        starts.map_while(|at| self.until.take(&text[at + self.after.len()..]))
+    }
+
+    /// The same cut as a regular expression with one group, in the syntax that ORO, Java and Python share.
+    pub fn pattern(&self) -> String {
+        let escape = |text: &str| -> String {
+            let special = |c| r"\^$.|?*+()[]{}-&".contains(c);
+            text.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
+        };
+        let value = match &self.until {
+            Until::Text(text) => format!("(.*?){}", escape(text)),
+            Until::AnyOf(stops) if stops.is_empty() => "(.*)".to_owned(),
+            Until::AnyOf(stops) => format!("([^{}]*)", escape(stops)),
+            Until::Quote(quote) => format!(r"([^{0}\\]*(?:\\.[^{0}\\]*)*){0}", escape(&quote.to_string())),
+        };
+        format!("(?s){}{value}", escape(&self.after))
+    }
+}
+
+impl Until {
+    pub fn take<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let end = match self {
+            Self::Text(right) => text.find(right.as_str())?,
+            Self::AnyOf(stops) => text.find(|c| stops.contains(c)).unwrap_or(text.len()),
+            Self::Quote(quote) => {
+                let mut escaped = false;
+                text.find(|c| {
+                    let closes = c == *quote && !escaped;
+                    escaped = c == '\\' && !escaped;
+                    closes
+                })?
+            }
+        };
+        Some(&text[..end])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Transform::*, *};
+
+    fn awkward(random: &mut fastrand::Rng) -> String {
+        let alphabet: Vec<char> = "ab1 +%&;#\"'\\/<>\n\0é😀u.[^-".chars().collect();
+        (0..random.usize(..12)).map(|_| random.choice(&alphabet).unwrap()).collect()
+    }
+
+    #[test]
+    fn each_decoder_undoes_its_encoder() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..2000 {
+            let text = awkward(&mut random);
+            for pair in
+                [[UrlEncode, UrlDecode], [FormEncode, FormDecode], [XmlEncode, HtmlDecode], [JsonEncode, JsonDecode]]
+            {
+                assert_eq!(Transform::apply_all(&pair, &text, None).unwrap(), text, "{pair:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_cut_and_its_pattern_agree() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for round in 0..300 {
+            let (after, stop) = (awkward(&mut random), awkward(&mut random));
+            let text = [awkward(&mut random), after.clone(), awkward(&mut random), stop.clone(), "\"".into()].concat();
+            let until = [Until::Text(stop.clone()), Until::AnyOf(stop), Until::Quote('"')][round % 3].clone();
+            let cut = Cut { after, until };
+            let by_pattern = Regex::new(&cut.pattern()).unwrap().captures(&text).map(|found| found[1].to_owned());
+            if let Some(value) = cut.matches(&text).next() {
+                assert_eq!(by_pattern.as_deref(), Some(value), "{cut:?} in {text:?}");
+            }
+        }
+    }
+}
