@@ -7,6 +7,7 @@ pub mod convert;
 pub mod correlate;
 pub mod data;
 pub mod doctor;
+pub mod environment;
 mod error;
 pub mod input;
 pub mod names;
