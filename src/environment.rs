@@ -1,9 +1,18 @@
 //! Test environments: the constraints to set up and the metrics to judge, drawn from the requirements.
 
+pub(crate) mod cell;
+pub(crate) mod limit;
+pub(crate) mod quantity;
+mod target;
+pub(crate) mod words;
+
 use serde::{Deserialize, Serialize};
+pub use target::Target;
 
 pub const FILE: &str = "environments.json";
 pub const VERSION: u32 = 1;
+/// The object that stands for the whole system.
+pub const SYSTEM: &str = "system";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Environments {

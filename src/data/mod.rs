@@ -1,6 +1,8 @@
 //! Data pools: the rows that virtual users take their values from.
 
+pub(crate) mod grid;
 mod table;
+pub(crate) mod workbook;
 
 use std::collections::BTreeMap;
 

@@ -1,0 +1,289 @@
+//! Finds the quantities in a text: numbers with their units, as rates, ranges and sums too.
+
+use std::ops::Range;
+
+use super::{
+    Unit,
+    words::{Phrase, Words},
+};
+
+/// Ends a noun phrase.
+pub static FUNCTION_WORD: Phrase = Phrase::first(
+    "[^a-z\\x{80}-\\x{10ffff} ]~|a|an|the|of|in|on|at|to|for|from|by|with|within|without|per|each|every|and|or|plus|\
+     but|if|when|while|during|under|over|after|before|across|between|that|which|who|than|as|is|are|be|was|were|has|\
+     have|shall|must|should|will|may|can|cannot|not|no|up|into|through|using|below|above|less|more|hourly|daily|\
+     simultaneously|concurrently|quickly|once|max|maximum|minimum",
+);
+pub static PEOPLE: Phrase = Phrase::anywhere(
+    "(?:user|customer|visitor|shopper|client|student|employee|agent|operator|member|subscriber|player|viewer|buyer|\
+     person|participant|attendee|guest|reader|learner|caller|driver|clerk|editor|patient|vu|vuser)s?|people|staff",
+);
+/// A virtual user can stand in for each of these.
+static SEATS: Phrase = Phrase::anywhere("(?:session|connection|node|station|workstation|terminal|thread)s?");
+static ON_FILE: Phrase = Phrase::anywhere("registered|enrolled|named|stored");
+static PERCENT: Phrase = Phrase::first("%|percent|per cent|pct");
+static PERCENTILE: Phrase = Phrase::first("(?:(?:th|st|nd|rd|%|\\.) )?(?:percentile|pctl?|% ile|ile|line)");
+static PER: Phrase = Phrase::first("per|/|(?:in|within) (?:a|an|any|each|every)(?: single| given)?|a|an|each|every");
+static PER_RESOURCE: Phrase = Phrase::first(
+    "(?:per|/|(?:on|for) (?:each|every)) (?:# )?(?:[a-z]+ )?(?:v?cpu|core|processor|server|node|instance|pod|container|\
+     machine|host|worker|watt|kwh|joule|dollar|[mg]i?b|gigabyte)s?",
+);
+static ONE_FOLLOWS: Phrase = Phrase::last("within|under|than|in|exceeds?|below|most|about|to|takes?|of");
+static RANGE: Phrase = Phrase::whole("-|to|up to|or|\\. \\.|…");
+static SUM: Phrase = Phrase::whole("plus|\\+");
+
+/// How many words can describe what is counted, as in `500 concurrent logged in users`.
+const LONGEST_NOUN: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Measure(Unit),
+    /// A count of something other than users.
+    Things,
+    Percentile,
+    Bare,
+}
+
+#[derive(Clone, Debug)]
+pub struct Quantity {
+    pub at: Range<usize>,
+    pub kind: Kind,
+    /// In the unit of its kind.
+    pub value: f64,
+    /// The size of the written unit.
+    pub scale: f64,
+    pub counted: String,
+    /// The `core` of `500 requests a second per core`.
+    pub per_resource: Option<String>,
+    /// Whether the number could be a thousand times more or less in another country.
+    pub is_doubtful: bool,
+}
+
+impl Quantity {
+    pub fn is(&self, unit: Unit) -> bool {
+        self.kind == Kind::Measure(unit)
+    }
+}
+
+/// In order. A range gives its upper end.
+pub fn quantities(words: &Words) -> Vec<Quantity> {
+    let (mut found, mut at) = (Vec::<Quantity>::new(), 0);
+    while at < words.end() {
+        let Some(mut next) = quantity(words, at) else {
+            at += 1;
+            continue;
+        };
+        at = next.at.end;
+        if let Some(first) = found.pop_if(|last| is_range(words, last, &next)) {
+            next.at.start = first.at.start;
+            next.value = next.value.max(if first.kind == Kind::Bare { 0.0 } else { first.value });
+        } else if let Some(first) = found.pop_if(|last| is_sum(words, last, &next)) {
+            (next.at.start, next.value) = (first.at.start, first.value + next.value);
+        }
+        found.push(next);
+    }
+    found
+}
+
+fn is_range(words: &Words, first: &Quantity, second: &Quantity) -> bool {
+    let gap = first.at.end..second.at.start;
+    let is_between = words.as_written(gap.clone()) == "and" && words.word(first.at.start.wrapping_sub(1)) == "between";
+    (first.kind == Kind::Bare || first.kind == second.kind) && (is_between || words.has(&RANGE, gap))
+}
+
+fn is_sum(words: &Words, first: &Quantity, second: &Quantity) -> bool {
+    second.is(Unit::Users)
+        && matches!(first.kind, Kind::Things | Kind::Bare | Kind::Measure(Unit::Users))
+        && words.has(&SUM, first.at.end..second.at.start)
+}
+
+fn quantity(words: &Words, start: usize) -> Option<Quantity> {
+    let of = |kind, value, end| Quantity {
+        at: start..end,
+        kind,
+        value,
+        scale: 1.0,
+        counted: String::new(),
+        per_resource: None,
+        is_doubtful: false,
+    };
+    let Some(number) = words.number(start) else {
+        let (word, next) = (words.word(start), words.word(start + 1));
+        let second = |end| Some(of(Kind::Measure(Unit::Ms), 1e3, end));
+        return match word {
+            "median" => Some(of(Kind::Percentile, 50.0, start + 1)),
+            "subsecond" => second(start + 1),
+            "sub" if next == "second" => second(start + 2),
+            "a" | "an" if words.has(&ONE_FOLLOWS, start.saturating_sub(1)..start) && next.len() > 3 => {
+                Some(of(Kind::Measure(Unit::Ms), milliseconds(next)?, start + 2))
+            }
+            _ => Some(of(Kind::Percentile, percentile_name(word)?, start + 1)),
+        };
+    };
+    if let Some(end) = words.skip(&PERCENTILE, start + 1) {
+        return Some(of(Kind::Percentile, number.value, end));
+    }
+    let mut found = of(Kind::Bare, number.value, start + 1);
+    read_unit(words, &mut found);
+    // Nobody counts users to three decimals, nor writes `1,500 ms` for one and a half.
+    let is_count = matches!(found.kind, Kind::Things | Kind::Measure(Unit::Users)) && found.scale == 1.0;
+    let is_fine = found.is(Unit::PerS) || found.scale == 1.0 || (found.is(Unit::Bytes) && found.scale < 1e9);
+    let is_fine = is_fine && !found.is(Unit::Percent);
+    match number.doubtful_mark {
+        Some('.') if is_count => found.value = (found.value * 1e3).round(),
+        Some('.') => found.is_doubtful = is_fine,
+        Some(_) => found.is_doubtful = !is_count && (!is_fine || (found.is(Unit::PerS) && number.value % 10.0 != 0.0)),
+        None => {}
+    }
+    found.value *= found.scale;
+    Some(found)
+}
+
+/// `p95` or `p99.9`.
+pub fn percentile_name(word: &str) -> Option<f64> {
+    let digits = word.strip_prefix('p').filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))?;
+    // By custom `p999` is the 99.9th.
+    let digits = match digits.strip_prefix("99") {
+        Some(rest) if rest.starts_with(['5', '9']) => format!("99.{rest}"),
+        _ => digits.replace([',', '_'], "."),
+    };
+    digits.parse().ok()
+}
+
+fn read_unit(words: &Words, found: &mut Quantity) {
+    let mut at = found.at.end;
+    if words.word(at) == "+" && words.number(at + 1).is_none() {
+        at += 1;
+    }
+    if words.as_written(at..at + 1) == "M" {
+        (found.scale, at) = (1e6, at + 1);
+    }
+    let unit = words.word(at);
+    let (kind, scale, counted, end) = if let Some(end) = words.skip(&PERCENT, at) {
+        (Kind::Measure(Unit::Percent), 1.0, String::new(), end)
+    } else if let Some(scale) = milliseconds(unit) {
+        (Kind::Measure(Unit::Ms), scale, String::new(), at + 1)
+    } else if let Some(scale) = bytes(unit) {
+        (Kind::Measure(Unit::Bytes), scale, String::new(), at + 1)
+    } else if let Some((scale, counted)) = abbreviated_rate(unit) {
+        (Kind::Measure(Unit::PerS), scale, counted.to_owned(), at + 1)
+    } else {
+        let (kind, counted, end) = noun(words, at);
+        (kind, 1.0, counted, end)
+    };
+    (found.kind, found.scale, found.counted, found.at.end) = (kind, found.scale * scale, counted, end);
+    if matches!(kind, Kind::Measure(Unit::Ms | Unit::Percent)) {
+        return;
+    }
+    read_per_resource(words, found);
+    if let Some((period, end)) = period(words, found.at.end).filter(|_| !found.is(Unit::PerS)) {
+        if found.is(Unit::Bytes) {
+            found.counted = "bytes".to_owned();
+        }
+        (found.kind, found.scale, found.at.end) = (Kind::Measure(Unit::PerS), found.scale * 1e3 / period, end);
+        read_per_resource(words, found);
+    }
+}
+
+fn read_per_resource(words: &Words, found: &mut Quantity) {
+    let end = words.skip(&PER_RESOURCE, found.at.end);
+    if let Some(end) = end.filter(|_| milliseconds(words.word(found.at.end + 1)).is_none()) {
+        (found.per_resource, found.at.end) = (Some(words.word(end - 1).to_owned()), end);
+    }
+}
+
+/// Where the noun phrase that begins at `start` ends.
+pub fn noun_end(words: &Words, start: usize, longest: usize) -> usize {
+    let is_particle = |at: usize| {
+        at > start
+            && matches!(words.word(at), "in" | "on" | "up")
+            && matches!(words.word(at - 1), "log" | "logged" | "sign" | "signed" | "check")
+    };
+    let last = words.end().min(start + longest).max(start);
+    (start..last).find(|&at| words.has(&FUNCTION_WORD, at..at + 1) && !is_particle(at)).unwrap_or(last)
+}
+
+/// What the words at `start` count.
+pub fn noun(words: &Words, start: usize) -> (Kind, String, usize) {
+    let end = noun_end(words, start, LONGEST_NOUN);
+    let is_plural = |at: &usize| {
+        let word = words.word(*at);
+        word == "people" || (word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us"))
+    };
+    let Some(head) = (start..end).find(is_plural).or((start..end).last()) else {
+        return (Kind::Bare, String::new(), start);
+    };
+    let is_people = words.has(&PEOPLE, head..head + 1) || words.word(head) == "concurrent";
+    let (kind, counted) = match words.word(head) {
+        _ if is_people && words.has(&ON_FILE, start..head) => (Kind::Measure(Unit::Users), "registered users"),
+        _ if is_people => (Kind::Measure(Unit::Users), "users"),
+        seats if words.has(&SEATS, head..head + 1) => (Kind::Measure(Unit::Users), seats),
+        "req" | "reqs" => (Kind::Things, "requests"),
+        things => (Kind::Things, things),
+    };
+    (kind, counted.to_owned(), head + 1)
+}
+
+/// The milliseconds of `per hour` or `every 5 minutes`, and where it ends.
+fn period(words: &Words, start: usize) -> Option<(f64, usize)> {
+    static VERB: Phrase = Phrase::first("(?:(?:shall|must|should|will|can) be )?[a-z]+ed");
+    let start = words.skip(&VERB, start).unwrap_or(start);
+    match words.word(start) {
+        "hourly" => return Some((3.6e6, start + 1)),
+        "daily" => return Some((8.64e7, start + 1)),
+        _ => {}
+    }
+    let at = words.skip(&PER, start)?;
+    let (count, at) = words.number(at).map_or((1.0, at), |number| (number.value, at + 1));
+    let at = at + usize::from(matches!(words.word(at), "peak" | "busy" | "business" | "working"));
+    Some((milliseconds(words.word(at))? * count, at + 1)).filter(|(period, _)| *period >= 1e-3)
+}
+
+fn milliseconds(unit: &str) -> Option<f64> {
+    Some(match unit.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(unit) {
+        "µs" | "μs" | "µ" | "μ" | "us" | "microsecond" => 1e-3,
+        "ms" | "msec" | "milli" | "millisec" | "millisecond" => 1.0,
+        "s" | "sec" | "second" => 1e3,
+        "m" | "min" | "minute" => 6e4,
+        "h" | "hr" | "hour" => 3.6e6,
+        "d" | "day" => 8.64e7,
+        "week" => 7.0 * 8.64e7,
+        "month" => 30.0 * 8.64e7,
+        "year" => 365.0 * 8.64e7,
+        _ => return None,
+    })
+}
+
+pub const SIZES: [(&str, &str, f64); 10] = [
+    ("PB", "petabyte", 1e15),
+    ("TB", "terabyte", 1e12),
+    ("TiB", "tebibyte", (1u64 << 40) as f64),
+    ("GB", "gigabyte", 1e9),
+    ("GiB", "gibibyte", (1 << 30) as f64),
+    ("MB", "megabyte", 1e6),
+    ("MiB", "mebibyte", (1 << 20) as f64),
+    ("kB", "kilobyte", 1e3),
+    ("KiB", "kibibyte", 1024.0),
+    ("B", "byte", 1.0),
+];
+
+fn bytes(unit: &str) -> Option<f64> {
+    let unit = unit.trim_end_matches('s');
+    SIZES.iter().find(|(symbol, name, _)| symbol.eq_ignore_ascii_case(unit) || *name == unit).map(|size| size.2)
+}
+
+fn abbreviated_rate(unit: &str) -> Option<(f64, &'static str)> {
+    Some(match unit {
+        "tps" => (1.0, "transactions"),
+        "tpm" => (1.0 / 60.0, "transactions"),
+        "tph" => (1.0 / 3600.0, "transactions"),
+        "rps" => (1.0, "requests"),
+        "rpm" => (1.0 / 60.0, "requests"),
+        "qps" => (1.0, "queries"),
+        "iops" => (1.0, "operations"),
+        "kbps" => (125.0, "bytes"),
+        "mbps" => (125e3, "bytes"),
+        "gbps" => (125e6, "bytes"),
+        _ => return None,
+    })
+}
