@@ -17,6 +17,8 @@ pub mod process;
 pub mod proxy;
 pub mod recording;
 pub mod render;
+pub mod requirements;
+pub mod requirements_file;
 pub mod script;
 pub mod session;
 pub mod stored;

@@ -5,6 +5,7 @@ mod convert;
 mod doctor;
 mod progress;
 mod render;
+mod requirements;
 mod summary;
 mod verify;
 
@@ -34,6 +35,9 @@ enum Command {
     Render(render::Arguments),
     /// Play a converted session against the live app
     Verify(verify::Arguments),
+    /// Check performance requirements, and turn them into test environments
+    #[command(subcommand)]
+    Requirements(requirements::Command),
     /// Say which programs are missing, and how to get them
     Doctor,
 }
@@ -47,6 +51,7 @@ pub fn main() -> ExitCode {
             Command::Convert(arguments) => convert::run(*arguments, out).await,
             Command::Render(arguments) => render::run(arguments, out),
             Command::Verify(arguments) => verify::run(arguments, out).await,
+            Command::Requirements(command) => requirements::run(command, out),
             Command::Doctor => Ok(doctor::run(out)),
         }
     };
