@@ -209,6 +209,7 @@ fn settings_give_a_requirement_for_each_limit() {
     assert_eq!(found.join(read(TABLE)).unwrap().len(), 6);
     for bad in [
         "p95 = 2",
+        "object = ''",
         "p95 = 'fast'",
         "p101 = '2s'",
         "user = 5",

@@ -58,7 +58,7 @@ static COMPARATORS: [(Comparator, Phrase); 4] = [
         Comparator::Above,
         Phrase::anywhere(
             ">|gt|over|above|beyond|exceed~|surpass~|in excess of|\
-             (?:more|greater|higher|longer|slower|later|larger|bigger|worse) (?:[a-z]+ )?than",
+             (?:more|greater|higher|longer|slower|later|larger|bigger|worse) (?:[a-z]+ )?th[ae]n|later|longer",
         ),
     ),
 ];
@@ -178,7 +178,7 @@ fn with_unit(words: &Words, found: &Quantity, unit: &str) -> Result<Quantity, St
     if (found.kind, found.scale) == (one.kind, one.scale) {
         Ok(found.clone())
     } else {
-        Err(format!("disagrees with its unit `{unit}`"))
+        Err("has a unit of its own, which differs from the one given for it".to_owned())
     }
 }
 

@@ -12,7 +12,8 @@ pub static FUNCTION_WORD: Phrase = Phrase::first(
     "[^a-z\\x{80}-\\x{10ffff} ]~|a|an|the|of|in|on|at|to|for|from|by|with|within|without|per|each|every|and|or|plus|\
      but|if|when|while|during|under|over|after|before|across|between|that|which|who|than|as|is|are|be|was|were|has|\
      have|shall|must|should|will|may|can|cannot|not|no|up|into|through|using|below|above|less|more|hourly|daily|\
-     simultaneously|concurrently|quickly|once|max|maximum|minimum",
+     [a-z]+ously|concurrently|[a-z]+fully|quickly|promptly|instantly|fast|via|\
+     once|max|maximum|minimum",
 );
 pub static PEOPLE: Phrase = Phrase::anywhere(
     "(?:user|customer|visitor|shopper|client|student|employee|agent|operator|member|subscriber|player|viewer|buyer|\
@@ -24,11 +25,13 @@ static ON_FILE: Phrase = Phrase::anywhere("registered|enrolled|named|stored");
 static PERCENT: Phrase = Phrase::first("%|percent|per cent|pct");
 static PERCENTILE: Phrase = Phrase::first("(?:(?:th|st|nd|rd|%|\\.) )?(?:percentile|pctl?|% ile|ile|line)");
 static PER: Phrase = Phrase::first("per|/|(?:in|within) (?:a|an|any|each|every)(?: single| given)?|a|an|each|every");
+static OUT_OF: Phrase = Phrase::first("(?:[a-z]+ )?(?:out of|in|of every)(?: every)? #");
+static HALF_MORE: Phrase = Phrase::first("and a half");
 static PER_RESOURCE: Phrase = Phrase::first(
-    "(?:per|/|(?:on|for) (?:each|every)) (?:# )?(?:[a-z]+ )?(?:v?cpu|core|processor|server|node|instance|pod|container|\
+    "(?:per|/|(?:on|for|from) (?:each|every)) (?:# )?(?:[a-z]+ )?(?:v?cpu|core|processor|server|node|instance|pod|container|\
      machine|host|worker|watt|kwh|joule|dollar|[mg]i?b|gigabyte)s?",
 );
-static ONE_FOLLOWS: Phrase = Phrase::last("within|under|than|in|exceeds?|below|most|about|to|takes?|of");
+static ONE_FOLLOWS: Phrase = Phrase::last("within|inside|under|than|in|exceeds?|below|most|about|to|takes?|of|once");
 static RANGE: Phrase = Phrase::whole("-|to|up to|or|\\. \\.|…");
 static SUM: Phrase = Phrase::whole("plus|\\+");
 
@@ -92,6 +95,12 @@ fn is_range(words: &Words, first: &Quantity, second: &Quantity) -> bool {
 }
 
 fn is_sum(words: &Words, first: &Quantity, second: &Quantity) -> bool {
+    let gap = words.as_written(first.at.end..second.at.start);
+    let is_compound_time =
+        first.is(Unit::Ms) && second.is(Unit::Ms) && first.scale > second.scale && first.scale >= 6e4;
+    if is_compound_time {
+        return matches!(gap, "" | "and");
+    }
     second.is(Unit::Users)
         && matches!(first.kind, Kind::Things | Kind::Bare | Kind::Measure(Unit::Users))
         && words.has(&SUM, first.at.end..second.at.start)
@@ -112,16 +121,29 @@ fn quantity(words: &Words, start: usize) -> Option<Quantity> {
         let second = |end| Some(of(Kind::Measure(Unit::Ms), 1e3, end));
         return match word {
             "median" => Some(of(Kind::Percentile, 50.0, start + 1)),
+            "half" if matches!(next, "of" | "the" | "all") => Some(of(Kind::Percentile, 50.0, start + 1)),
+            "every" | "each" if next.len() > 3 => {
+                Some(Quantity { at: start + 1..start + 2, ..of(Kind::Measure(Unit::Ms), milliseconds(next)?, start) })
+            }
             "subsecond" => second(start + 1),
             "sub" if next == "second" => second(start + 2),
             "a" | "an" if words.has(&ONE_FOLLOWS, start.saturating_sub(1)..start) && next.len() > 3 => {
-                Some(of(Kind::Measure(Unit::Ms), milliseconds(next)?, start + 2))
+                let (count, end) = words.skip(&HALF_MORE, start + 2).map_or((1.0, start + 2), |end| (1.5, end));
+                Some(of(Kind::Measure(Unit::Ms), count * milliseconds(next)?, end))
             }
             _ => Some(of(Kind::Percentile, percentile_name(word)?, start + 1)),
         };
     };
     if let Some(end) = words.skip(&PERCENTILE, start + 1) {
         return Some(of(Kind::Percentile, number.value, end));
+    }
+    if let Some(end) = words.skip(&OUT_OF, start + 1).filter(|&end| milliseconds(words.word(end)).is_none())
+        && let Some(whole) =
+            words.number(end - 1).filter(|whole| whole.value > number.value && whole.value % 5.0 == 0.0)
+        && milliseconds(words.word(start + 1)).is_none()
+        && (end == start + 3 || words.word(end - 2) != "in" || number.value == 1.0)
+    {
+        return Some(of(Kind::Measure(Unit::Percent), number.value * 100.0 / whole.value, end));
     }
     let mut found = of(Kind::Bare, number.value, start + 1);
     read_unit(words, &mut found);
@@ -155,7 +177,8 @@ fn read_unit(words: &Words, found: &mut Quantity) {
     if words.word(at) == "+" && words.number(at + 1).is_none() {
         at += 1;
     }
-    if words.as_written(at..at + 1) == "M" {
+    let counts_millions = words.word(at) == "m" && noun(words, at + 1).1.ends_with('s');
+    if counts_millions || words.as_written(at..at + 1) == "M" {
         (found.scale, at) = (1e6, at + 1);
     }
     let unit = words.word(at);
@@ -227,13 +250,16 @@ pub fn noun(words: &Words, start: usize) -> (Kind, String, usize) {
 /// The milliseconds of `per hour` or `every 5 minutes`, and where it ends.
 fn period(words: &Words, start: usize) -> Option<(f64, usize)> {
     static VERB: Phrase = Phrase::first("(?:(?:shall|must|should|will|can) be )?[a-z]+ed");
-    let start = words.skip(&VERB, start).unwrap_or(start);
+    static ASIDE: Phrase = Phrase::first("(?:of|from|to|for)(?: [a-z]+){1,3} (?:per|each|every)");
+    static IN_ONE: Phrase = Phrase::first("(?:in|within) #");
+    let start = words.skip(&VERB, start).or_else(|| Some(words.skip(&ASIDE, start)? - 1)).unwrap_or(start);
     match words.word(start) {
         "hourly" => return Some((3.6e6, start + 1)),
         "daily" => return Some((8.64e7, start + 1)),
         _ => {}
     }
-    let at = words.skip(&PER, start)?;
+    let in_one = || words.skip(&IN_ONE, start).filter(|_| words.number(start + 1).is_some_and(|one| one.value == 1.0));
+    let at = words.skip(&PER, start).or_else(in_one)?;
     let (count, at) = words.number(at).map_or((1.0, at), |number| (number.value, at + 1));
     let at = at + usize::from(matches!(words.word(at), "peak" | "busy" | "business" | "working"));
     Some((milliseconds(words.word(at))? * count, at + 1)).filter(|(period, _)| *period >= 1e-3)

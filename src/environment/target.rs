@@ -47,8 +47,8 @@ impl<'de> Visitor<'de> for Table {
         let mut target = Target { id: None, object: SYSTEM.to_owned(), condition: String::new(), limits: Vec::new() };
         while let Some(Key(key)) = table.next_key()? {
             match key.as_str() {
-                "id" => target.id = Some(table.next_value()?),
-                "object" => target.object = table.next_value()?,
+                "id" => target.id = Some(table.next_value::<Name>()?.0),
+                "object" => target.object = table.next_value::<Name>()?.0,
                 "condition" => target.condition = table.next_value()?,
                 _ => target.limits.push((key.clone(), table.next_value_seed(LimitOf(&key))?)),
             }
@@ -73,6 +73,18 @@ impl TryFrom<String> for Key {
             return Ok(Self(key));
         }
         Err(format!("unknown field `{key}`, expected a percentile such as `p95`, or one of `{}`", known.join("`, `")))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        if name.trim().is_empty() { Err("this is empty; give a name, or leave the key out") } else { Ok(Self(name)) }
     }
 }
 

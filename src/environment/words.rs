@@ -225,6 +225,9 @@ fn leading_number(tokens: &[Token]) -> Option<(Number, usize)> {
         ("and", "a", "half", _) => exact(value + 0.5, at + 3),
         ("(", "#", ")", Some(repeated)) if repeated == value => exact(value, at + 3),
         ("/", "#", "second" | "sec", Some(parts)) if parts > value => exact(value / parts, at + 2),
+        (part, "of", "a" | "an", _) if fraction(part).is_some() && scale(word(at + 3)).is_some() => {
+            exact(value * fraction(part)? * scale(word(at + 3))?, at + 4)
+        }
         (part, "of", "a" | "an", _) if fraction(part).is_some() => exact(value * fraction(part)?, at + 3),
         (part, "second", ..) if fraction(part).is_some() => exact(value * fraction(part)?, at + 1),
         _ if at > 1 => exact(value, at),
@@ -252,7 +255,9 @@ fn scale(word: &str) -> Option<f64> {
 fn fraction(word: &str) -> Option<f64> {
     match word.trim_end_matches('s') {
         "half" => Some(0.5),
-        "quarter" => Some(0.25),
+        "third" => Some(1.0 / 3.0),
+        "quarter" | "fourth" => Some(0.25),
+        "fifth" => Some(0.2),
         "tenth" => Some(0.1),
         "hundredth" => Some(0.01),
         _ => None,

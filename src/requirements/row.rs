@@ -110,8 +110,12 @@ impl<'a> Row<'a> {
                 statement.load = load;
             }
         }
-        if statement.limits.is_empty() && text.is_empty() {
-            statement.limits.extend(statement.load.take());
+        let is_open_capacity = |limit: &Limit| limit.aspect == Aspect::Capacity && limit.bound.is_none();
+        if text.is_empty()
+            && statement.limits.iter().all(is_open_capacity)
+            && let Some(load) = statement.load.take()
+        {
+            statement.limits = vec![load];
         }
         if decides(Role::Condition) {
             statement.condition = self.parsed(Role::Condition, |text| Ok(text.to_owned()))?.unwrap_or_default();
@@ -178,7 +182,13 @@ impl<'a> Row<'a> {
             (unit, _) => unit,
         };
         let text = self.cell(Role::Text);
-        let read = |value: &str| cell::limit(value, unit, metric);
+        let with_unit = |problem: String| match self.filled(Role::Unit).next() {
+            Some((column, _)) => {
+                format!("{problem} (its unit in cell {}{} is `{unit}`)", letters(column.index), self.line)
+            }
+            None => problem,
+        };
+        let read = |value: &str| cell::limit(value, unit, metric).map_err(with_unit);
         let mut limit = match (self.parsed(Role::Value, read)?, metric.aspect) {
             (Some(limit), _) => limit,
             (None, Some(_)) if !self.is_reviewed() && !text.is_empty() && !sentence::is_sentence(text) => {

@@ -40,15 +40,21 @@ static PERIOD: Phrase = Phrase::last(
 static PERIOD_AFTER: Phrase = Phrase::first(
     "period|window|interval|test|run|soak|old|ago|before|prior|a day|per day|of (?:inactivity|idle~|data|history|video|audio)",
 );
-static PERIODIC: Phrase = Phrase::last("every");
+static PERIODIC: Phrase = Phrase::last("every|each|once");
 static REFRESHES: Phrase = Phrase::anywhere("refresh~|updat~|poll~|synchroni~|sync~|redraw~");
-static DEADLINE: Phrase =
-    Phrase::last("(?:in|within|inside|by|takes?|taking)(?: (?:about|around|approximately|an average of|only))?|sub");
+static DEADLINE: Phrase = Phrase::last(
+    "(?:in|within|inside|inside of|by|takes?|taking|between)(?: (?:about|around|approximately|an average of|only))?|sub",
+);
+static TIMING: Phrase = Phrase::anywhere("time|duration|respon~|budget|target");
+static PACE: Phrase = Phrase::last("(?:slower|faster|worse) than");
+static ONE_RESOURCE: Phrase = Phrase::anywhere(
+    "(?:each|every|per|a single) (?:[a-z]+ ){0,2}(?:v?cpu|core|processor|server|node|instance|pod|container|worker|watt|gigabyte|gb)",
+);
 static MACHINE_WORK: Phrase = Phrase::anywhere(
     "batch~|jobs?|runs?|process~|import~|export~|generat~|comput~|calculat~|index~|reindex~|backups?|load~|\
      synchroni~|reports?|quer~|migrat~|nightly|overnight|respon~ times?",
 );
-static SHARE_OF_CASES: Phrase = Phrase::first("of|[a-z]+s|shall|must|should|will|within|in|under|<|<=");
+static SHARE_OF_CASES: Phrase = Phrase::first("of|(?:[a-z]+ )?[a-z]+s|shall|must|should|will|within|in|under|<|<=");
 static GROWTH: Phrase = Phrase::anywhere("grow~|increase~|more (?:users|traffic|load)|scal~");
 static USES: Phrase =
     Phrase::anywhere("us(?:e|es|ed|age|ing)|consum~|occup~|footprint|utili~|fit|requir~|allocat~|take|size|weigh~");
@@ -65,6 +71,10 @@ struct Mention<'a> {
     before: Range<usize>,
     /// The words up to the next quantity or clause.
     after: Range<usize>,
+    /// Where the words that describe it end: past the "one core" of "15% of one core".
+    described_until: usize,
+    /// Whether a time comes next in the same clause.
+    has_deadline: bool,
     /// The clause up to the quantity.
     clause: Range<usize>,
 }
@@ -134,6 +144,12 @@ impl<'a> Mention<'a> {
         Self {
             words,
             quantity,
+            has_deadline: clause_end == next && all.get(index + 1).is_some_and(|next| next.is(Unit::Ms)),
+            described_until: if words.as_written(end..next) == "of" {
+                all.get(index + 1).map_or(next, |next| next.at.end)
+            } else {
+                clause_end
+            },
             before: previous..start,
             after: end..clause_end,
             clause: clause_start.unwrap_or(previous)..start,
@@ -153,7 +169,8 @@ impl<'a> Mention<'a> {
     }
 
     fn is_share_of_cases(&self) -> bool {
-        self.quantity.kind == Kind::Percentile || (self.quantity.is(Unit::Percent) && self.precedes(&SHARE_OF_CASES))
+        self.quantity.kind == Kind::Percentile
+            || (self.quantity.is(Unit::Percent) && (self.precedes(&SHARE_OF_CASES) || self.after.is_empty()))
     }
 
     /// The comparison as worded, and whether a negation turned it round.
@@ -181,7 +198,14 @@ impl<'a> Mention<'a> {
     fn comparator(&self, aspect: Aspect) -> Comparator {
         let usual = aspect.usual_comparator();
         match self.comparison() {
-            Some((stated, false)) if stated.is_upper() && !usual.is_upper() => usual,
+            Some((Comparator::Below, false)) if !usual.is_upper() && self.follows(&PACE) => Comparator::Above,
+            Some((stated, is_negated))
+                if stated.is_upper()
+                    && !usual.is_upper()
+                    && (!is_negated || self.follows(&PACE) || self.follows(&SUPPORTS)) =>
+            {
+                usual
+            }
             Some((stated, _)) => stated,
             None => usual,
         }
@@ -195,15 +219,18 @@ impl<'a> Mention<'a> {
             Kind::Measure(Unit::Ms) if is_timed && self.is_time_limit() => (Aspect::Time, String::new()),
             Kind::Measure(Unit::Percent) => return self.percentage(),
             Kind::Measure(Unit::Bytes) => self.size()?,
-            Kind::Measure(Unit::PerS | Unit::Users) | Kind::Things if quantity.per_resource.is_some() => {
-                (Aspect::Efficiency, format!("{} per {}", quantity.counted, quantity.per_resource.as_ref()?))
+            Kind::Measure(Unit::PerS | Unit::Users) | Kind::Things if let Some(resource) = self.per_resource() => {
+                (Aspect::Efficiency, format!("{} per {resource}", quantity.counted))
             }
             Kind::Measure(Unit::PerS) if quantity.counted == "bytes" && words.mentions(&NETWORK) => {
                 (Aspect::Resource, "bandwidth".to_owned())
             }
             Kind::Measure(Unit::PerS) if self.is_rate_of_work() => (Aspect::Throughput, quantity.counted.clone()),
             Kind::Measure(Unit::Users) if self.is_user_count() => (Aspect::Capacity, quantity.counted.clone()),
-            Kind::Things if cell::resource(words, quantity.at.clone()).is_some() => {
+            Kind::Things
+                if matches!(cell::resource(words, quantity.at.clone()), Some("cores" | "cpu"))
+                    && words.as_written(self.before.clone()) != "of" =>
+            {
                 (Aspect::Resource, "cores".to_owned())
             }
             Kind::Things
@@ -227,18 +254,31 @@ impl<'a> Mention<'a> {
         Some(limit)
     }
 
+    /// From "500 requests a second per core" and from "Each core shall serve 500 requests a second".
+    fn per_resource(&self) -> Option<&str> {
+        let named =
+            self.words.find(&ONE_RESOURCE, 0..self.quantity.at.start).filter(|_| self.quantity.kind != Kind::Things);
+        self.quantity.per_resource.as_deref().or(named.map(|found| self.words.word(found.end - 1)))
+    }
+
     fn is_time_limit(&self) -> bool {
         let (words, value) = (self.words, self.quantity.value);
-        if value > DAY || (value >= HOUR && !words.mentions(&MACHINE_WORK)) || self.precedes(&PERIOD_AFTER) {
+        if value > DAY
+            || (value >= HOUR && !self.follows(&PERIODIC) && !words.mentions(&MACHINE_WORK))
+            || self.precedes(&PERIOD_AFTER)
+        {
             return false;
         }
         if self.follows(&PERIODIC) {
-            return words.mentions(&REFRESHES) && value < HOUR;
+            return words.mentions(&REFRESHES);
         }
-        let is_compared = self.comparison().is_some();
+        let comparison = self.comparison();
+        let is_ceiling = comparison.is_some_and(|(_, is_negated)| is_negated);
+        let is_compared = comparison.is_some();
         let is_period =
             self.follows(&PERIOD) && !(words.word(self.before.end.wrapping_sub(1)) == "over" && value < 6e4);
-        !is_period && (is_compared || self.follows(&DEADLINE) || words.mentions(&topic::SPEED))
+        let names_time = words.mentions(&topic::SPEED) || (value < 6e4 && self.follows(&TIMING));
+        is_ceiling || !is_period && (is_compared || self.follows(&DEADLINE) || names_time)
     }
 
     fn is_rate_of_work(&self) -> bool {
@@ -248,7 +288,7 @@ impl<'a> Mention<'a> {
 
     fn is_user_count(&self) -> bool {
         static PREMISE: Phrase =
-            Phrase::last("(?:with|for|at|under|when|while|by|to|given|of|from|allow|are)(?: [a-z]+){0,3}");
+            Phrase::last("(?:with|for|at|under|when|while|by|given|from|allow|are)(?: [a-z]+){0,3}");
         let value = self.quantity.value;
         let is_panel = self.words.has(&TEST_PANEL, self.before.end.saturating_sub(2)..self.quantity.at.end);
         value.fract() == 0.0
@@ -256,11 +296,14 @@ impl<'a> Mention<'a> {
             && !is_panel
             && (self.words.mentions(&SUPPORTS)
                 || (value >= 10.0
-                    && (self.follows(&PREMISE) || self.words.mentions(&HOLDS) || self.words.mentions(&topic::SPEED))))
+                    && (self.follows(&PREMISE)
+                        || self.before.start == 0 && self.before.len() <= 3
+                        || self.words.mentions(&HOLDS)
+                        || self.words.mentions(&topic::SPEED))))
     }
 
     fn resource(&self) -> Option<&'static str> {
-        let following = self.after.start..self.after.end.min(self.after.start + 5);
+        let following = self.after.start..self.described_until.min(self.after.start + 5);
         [following, self.clause.clone(), self.before.clone()]
             .into_iter()
             .find_map(|range| cell::resource(self.words, range))
@@ -284,14 +327,13 @@ impl<'a> Mention<'a> {
             Some(Limit::new(aspect, counted, self.comparator(aspect), quantity.value, Some(Unit::Percent)))
         };
         // "95% of uploads shall succeed within 2 s" gives a percentile.
-        let has_deadline =
-            || quantities(words).iter().any(|other| other.is(Unit::Ms) && other.at.start == self.after.end);
+        let has_deadline = self.has_deadline;
         let is_of_people = words.has(&PEOPLE, self.after.start..self.after.end.min(self.after.start + 4));
-        if let Some(resource) = self.resource().filter(|_| !self.is_share_of_cases() || !has_deadline()) {
+        if let Some(resource) = self.resource().filter(|_| !self.is_share_of_cases() || !has_deadline) {
             of(Aspect::Resource, if resource == "cores" { "cpu" } else { resource })
-        } else if self.is_near(&GROWTH) && topic::unquantified(words).is_some() {
+        } else if self.is_near(&GROWTH) && words.mentions(&topic::DEMAND) {
             of(Aspect::Capacity, "growth")
-        } else if quantity.value > 100.0 || is_of_people || (quantity.value >= 50.0 && has_deadline()) {
+        } else if quantity.value > 100.0 || is_of_people || (quantity.value >= 50.0 && has_deadline) {
             None
         } else if self.is_near(&SUCCESS) && quantity.value >= 50.0 {
             Some(Limit::of_successes(self.comparator(Aspect::Capacity), quantity.value))

@@ -25,7 +25,11 @@ pub fn is_sentence(text: &str) -> bool {
 }
 
 fn verb(words: &Words) -> Option<std::ops::Range<usize>> {
-    words.locate(&MODAL).or_else(|| words.locate(&PLAIN_VERB))
+    // The verb of "When 50 users are active, ..." is not the sentence's.
+    let comma = (0..words.end()).find(|&at| words.word(at) == ",").filter(|_| words.has(&subject::LEAD_IN, 0..1));
+    let after =
+        |start: usize| [&MODAL, &PLAIN_VERB].into_iter().find_map(|verbs| words.find(verbs, start..words.end()));
+    comma.and_then(after).or_else(|| after(0))
 }
 
 /// Of several sentences, the first with a number gives the object and the main limit.

@@ -15,12 +15,13 @@ static WHOLE_SYSTEM: Phrase = Phrase::whole(
 /// In a sentence these name every request. In a table they may be the name of an action.
 static ANY_WORK: Phrase = Phrase::whole(
     "(?:(?:web|user|http|api|application|web application|database) )?(?:requests?|responses?|pages?|transactions?|operations?|\
-     actions?|calls?|interactions?|screens?|servers?|inputs?|time|cases|usage|utili~|consumption|load|footprint)",
+     actions?|calls?|interactions?|tasks?|screens?|servers?|inputs?|time|first byte|cases|usage|utili~|consumption|load|footprint)",
 );
-static LEAD_IN: Phrase =
+pub static LEAD_IN: Phrase =
     Phrase::first("with|when|while|under|during|at|on|in|for|if|after|before|given|even|once|upon|from|over|across|as");
 static DETERMINERS: Phrase = Phrase::first(
-    "(?:(?:(?:at least|at most|no more than|fewer than|less than|more than|up to) )?# (?:%|percent|per cent) of|\
+    "(?:at least|at most|no more than|fewer than|less than|more than|up to|between # and|half|\
+     # (?:%|percent|per cent) of|# (?:out of|in)(?: every)? #|\
      (?:#|none|all|each) of|# (?:th )?percentile(?: of)?|p[0-9]~|the|a|an|all|any|each|every|no|our|its|their|average|\
      mean|median|maximum|max|minimum|peak|total|typical|overall|single|#|\\(|\\))",
 );
@@ -30,9 +31,11 @@ static MEASURE: Phrase = Phrase::anywhere(
      (?: (?:memory|space))?(?: (?:usage|use|utili~|consumption|footprint|load))?",
 );
 static OF: Phrase = Phrase::first("of|for|on|to");
+static ROLE: Phrase = Phrase::last("(?:administrator|admin|manager|owner|supervisor|analyst)s?");
 static PRONOUN: Phrase = Phrase::whole("it|this|that|they|these|those|there");
 static ENABLES: Phrase = Phrase::first(
-    "(?:not |never )?(?:be (?:able to|capable of) |(?:allow|enable|let) (?:[a-z]+ ){1,2}to )?(?:[a-z]+ly )?[a-z]+",
+    "(?:not |never )?(?:be (?:able to|capable of) |(?:allow|enable) (?:[a-z]+ ){1,3}to |\
+     let (?:(?:the|an?|existing|new) )*[a-z]+ )?(?:[a-z]+ly )?[a-z]+",
 );
 static NAMES_NO_WORK: Phrase =
     Phrase::last("be|have|take|support|handle|remain|stay|feel|keep|maintain|meet|achieve|ensure|sustain");
@@ -68,7 +71,7 @@ pub fn object(words: &Words, verb: Option<Range<usize>>, aspect: Aspect) -> Stri
         return if aspect.is_constraint() { SYSTEM } else { "" }.to_owned();
     }
     let mut name = noun_phrase(words, subject, end);
-    let is_person = name.end > name.start && words.has(&PEOPLE, name.end - 1..name.end);
+    let is_person = !name.is_empty() && (words.has(&PEOPLE, name.end - 1..name.end) || words.has(&ROLE, name.clone()));
     if let Some(measure) = words.find(&MEASURE, name.clone()) {
         // "The checkout latency", or "the latency of checkout".
         name = match words.skip(&OF, measure.end) {
@@ -83,7 +86,7 @@ pub fn object(words: &Words, verb: Option<Range<usize>>, aspect: Aspect) -> Stri
     if name.is_empty() || words.has(&WHOLE_SYSTEM, name.clone()) || words.has(&ANY_WORK, name.clone()) {
         return SYSTEM.to_owned();
     }
-    words.as_written(name).to_lowercase()
+    object_name(&words.as_written(name).to_lowercase())
 }
 
 /// After an opening phrase such as "With 50 users,".
@@ -101,7 +104,11 @@ fn skip_determiners(words: &Words, start: usize) -> usize {
 
 /// With what it is "for" or "of", as in "request for status information".
 fn noun_phrase(words: &Words, start: usize, end: usize) -> Range<usize> {
-    let head = noun_end(words, start, LONGEST_OBJECT);
+    let mut head = noun_end(words, start, LONGEST_OBJECT);
+    // "Opening a ticket", or the "render the map" of "the time to render the map".
+    if head == start + 1 && matches!(words.word(head), "a" | "an" | "the") {
+        head = noun_end(words, head + 1, LONGEST_OBJECT);
+    }
     let is_joined = head > start && matches!(words.word(head), "for" | "of" | "to");
     let rest = if is_joined { skip_determiners(words, head + 1) } else { head };
     let tail = noun_end(words, rest, LONGEST_OBJECT);
