@@ -53,6 +53,13 @@ const DISABLED_FEATURES: &[&str] = &[
     "MediaRouter",
     "Translate",
     "HttpsUpgrades",
+    // These render an address bar that nobody sees, or set up a new frame for each page: a fifth of a replay's time.
+    "WebUIOmniboxPopup",
+    "WebUIOmniboxAimPopup",
+    "PreloadTopChromeWebUI",
+    "InitialWebUI",
+    "SpareRendererForSitePerProcess",
+    "RenderDocument",
 ];
 
 #[derive(Clone, Debug)]

@@ -33,6 +33,22 @@ const SET_VALUE: &str =
 const EDIT_CONTENT: &str = "element.innerHTML = argument; element.dispatchEvent(new Event('input', {bubbles: true}))";
 const SUBMIT: &str = "HTMLFormElement.prototype.requestSubmit.call(element.form ?? element.closest('form'))";
 
+const GUARD_CLICK: &str = "const key = Symbol.for('loadsmith.click');
+    window[key]?.stop.abort();
+    const guard = window[key] = {stop: new AbortController(), missed: false};
+    const judge = event => {
+        if (!event.isTrusted) return;
+        if (!guard.missed && event.composedPath().includes(element)) return guard.stop.abort();
+        guard.missed = true;
+        event.preventDefault();
+        event.stopImmediatePropagation();
+    };
+    for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click'])
+        addEventListener(type, judge, {capture: true, signal: guard.stop.signal})";
+
+const END_GUARD: &str =
+    "const guard = window[Symbol.for('loadsmith.click')]; guard?.stop.abort(); return guard?.missed";
+
 #[derive(Deserialize)]
 struct Control {
     field: String,
@@ -50,7 +66,7 @@ pub struct Hands<'a> {
 impl Hands<'_> {
     pub async fn perform(&mut self, element: &Element, gesture: &Gesture) -> Result<Option<Entry>, Setback> {
         match gesture {
-            Gesture::Click => element.click().await?,
+            Gesture::Click => click(element).await?,
             Gesture::DoubleClick => point_at(element, 2).await?,
             Gesture::Hover => point_at(element, 0).await?,
             Gesture::SetChecked(checked) => set_selected(element, *checked).await?,
@@ -124,9 +140,22 @@ pub fn read_upload(path: &Path) -> std::io::Result<Vec<u8>> {
     std::fs::read(path)
 }
 
+/// The page can move between the driver's aim and its click. Such a click is swallowed, and made again.
+async fn click(element: &Element) -> Result<(), Setback> {
+    run_on(element, GUARD_CLICK, "").await?;
+    element.click().await?;
+    // This fails while a dialog is open, which only a click that landed can have caused.
+    match element.clone().client().execute(END_GUARD, Vec::new()).await {
+        Ok(missed) if missed == true => {
+            Err(Setback::Passing("the element keeps moving away from the click".to_owned()))
+        }
+        _ => Ok(()),
+    }
+}
+
 async fn set_selected(element: &Element, selected: bool) -> Result<(), Setback> {
     if element.is_selected().await? != selected {
-        element.click().await?;
+        click(element).await?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fantoccini::Client;
+use fantoccini::{Client, elements::Element};
 use url::Url;
 
 use super::{
@@ -56,14 +56,9 @@ impl<'a> Runner<'a> {
     pub async fn play(&mut self, test: &Test, bodies: &mut Bodies, on_step: &dyn Fn(&Command)) -> Result<()> {
         for command in &test.commands {
             on_step(command);
-            if !matches!(
-                command.operation,
-                Operation::Wait(..) | Operation::Pause(_) | Operation::Nothing | Operation::Resize { .. }
-            ) {
-                self.traffic.settle().await;
-            }
+            let found = self.settle_before(&command.operation).await;
             let mut step = self.begin(command);
-            let outcome = self.perform(&command.operation, &mut step, bodies).await;
+            let outcome = self.perform(&command.operation, found, &mut step, bodies).await;
             self.steps.push(step);
             let failure = self.failed_page().or_else(|| outcome.err().map(error_of));
             if let Some(mut error) = failure {
@@ -74,6 +69,23 @@ impl<'a> Runner<'a> {
         }
         self.traffic.settle().await;
         Ok(())
+    }
+
+    /// Looks for the step's element meanwhile, and returns it if the page has received nothing since.
+    async fn settle_before(&self, operation: &Operation) -> Option<Element> {
+        match operation {
+            Operation::Wait(..) | Operation::Pause(_) | Operation::Nothing | Operation::Resize { .. } => None,
+            Operation::Act(locator, _) => {
+                let before = self.traffic.last_activity();
+                let found = page::find(self.client, &self.query(locator)).await.ok();
+                self.traffic.settle().await;
+                found.filter(|_| self.traffic.last_activity() == before)
+            }
+            _ => {
+                self.traffic.settle().await;
+                None
+            }
+        }
     }
 
     fn begin(&self, command: &Command) -> Step {
@@ -99,7 +111,13 @@ impl<'a> Runner<'a> {
         Query { strategy: locator.strategy, text: self.variables.text(&locator.query) }
     }
 
-    async fn perform(&mut self, operation: &Operation, step: &mut Step, bodies: &mut Bodies) -> Result<(), Setback> {
+    async fn perform(
+        &mut self,
+        operation: &Operation,
+        mut found: Option<Element>,
+        step: &mut Step,
+        bodies: &mut Bodies,
+    ) -> Result<(), Setback> {
         let wait = self.settings.wait;
         match operation {
             Operation::Open(url) => self.open(url).await?,
@@ -111,10 +129,15 @@ impl<'a> Runner<'a> {
             Operation::Act(locator, gesture) => {
                 let query = self.query(locator);
                 let mut hands = Hands { variables: &self.variables, folders: &self.settings.folders, bodies };
-                step.entry =
-                    retry(wait, async || hands.perform(&page::find(self.client, &query).await?, gesture).await).await?;
-                // What typing sends arrives while the next element is being found.
-                if !matches!(gesture, Gesture::Type(_)) {
+                let attempt = async || match found.take() {
+                    Some(element) => hands.perform(&element, gesture).await,
+                    None => hands.perform(&page::find(self.client, &query).await?, gesture).await,
+                };
+                step.entry = retry(wait, attempt).await?;
+                // What typing sends arrives while the next element is being found. After a new page, its own traffic counts.
+                if !matches!(gesture, Gesture::Type(_))
+                    && !self.traffic.since(self.inspected).iter().any(|sent| sent.headers.is_navigation())
+                {
                     self.traffic.expect_activity();
                 }
             }

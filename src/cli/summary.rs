@@ -9,6 +9,8 @@ use crate::{
     output::Standing,
 };
 
+const LISTED_VARIABLES: usize = 8;
+
 /// Shows the summary and its problems, and returns the exit code.
 pub fn show(summary: &Summary, out: Output) -> u8 {
     out.result(summary, || text(summary));
@@ -39,7 +41,12 @@ fn case(case: &CaseSummary) -> Vec<String> {
         ),
     ];
     if !case.variables.is_empty() {
-        lines.push(format!("  Variables: {}", case.variables.join(", ")));
+        let more = if case.variables.len() > LISTED_VARIABLES { ", ..." } else { "" };
+        lines.push(format!(
+            "  {} variables: {}{more}",
+            case.variables.len(),
+            case.variables.iter().take(LISTED_VARIABLES).join(", ")
+        ));
     }
     if !case.replay_rows.is_empty() {
         lines.push(format!("  Replays: {}", rows(&case.replay_rows)));

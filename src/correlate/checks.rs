@@ -8,7 +8,7 @@ use regex::Regex;
 use super::{
     Correlator,
     entries::Column,
-    shapes::{is_word, same, tokens},
+    shapes::{same, tokens},
     sinks::{Sink, Site},
 };
 use crate::{
@@ -181,7 +181,9 @@ fn mark_of(query: &Query, reply: &Reply) -> Option<String> {
         Strategy::Css => {
             let selector = scraper::Selector::parse(&query.text).ok().filter(|_| reply.is_html())?;
             let element = reply.html().select(&selector).next()?;
-            let named = |name: &&str| tokens(&query.text).any(|token| is_word(token) && token == *name);
+            let named = |name: &&str| {
+                tokens(&query.text).tuple_windows().any(|(mark, token)| matches!(mark, "." | "#") && token == *name)
+            };
             std::iter::once(element).chain(html::ancestors(element)).find_map(|element| {
                 let by_id = element.attr("id").filter(named).and_then(|id| spelled("id", id));
                 let classes = element.attr("class").unwrap_or_default();

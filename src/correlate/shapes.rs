@@ -23,12 +23,15 @@ pub fn is_distinctive(text: &str) -> bool {
 /// Whether it looks random: letters and digits, or the two letter cases, keep changing places.
 pub fn is_token(text: &str) -> bool {
     let class = |b: u8| (b.is_ascii_digit(), b.is_ascii_uppercase());
-    let runs = text.as_bytes().split(|b| !b.is_ascii_alphanumeric());
-    let changes: usize = runs.map(|run| run.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count()).sum();
-    let is_hex = text.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
+    let changes = |run: &[u8]| run.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
+    let runs = || text.as_bytes().split(|b| !b.is_ascii_alphanumeric());
+    let is_hex = |run: &[u8]| run.len() >= 8 && run.iter().all(u8::is_ascii_hexdigit) && changes(run) > 0;
+    let all_changes: usize = runs().map(changes).sum();
+    // Names in camel case change often too, but have no digits.
+    let longest_for_its_changes = all_changes * if text.contains(|c: char| c.is_ascii_digit()) { 4 } else { 2 };
     text.len() >= 8
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=_.:-~".contains(&b))
-        && if is_hex { changes >= 1 } else { changes >= 4 && changes * 3 >= text.len() }
+        && (runs().any(is_hex) || (all_changes >= 4 && text.len() <= longest_for_its_changes))
 }
 
 /// The words of a key, in the singular, so that `/orders/` meets `order_id`.

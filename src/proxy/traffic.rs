@@ -97,6 +97,10 @@ impl Traffic {
         self.log().last_activity = Some(Instant::now());
     }
 
+    pub fn last_activity(&self) -> Option<Instant> {
+        self.log().last_activity
+    }
+
     /// Returns once nothing is in flight and nothing has happened for a moment.
     pub async fn settle(&self) {
         let deadline = Instant::now() + LONGEST_SETTLING;
@@ -166,7 +170,9 @@ impl Entry {
     fn stop_waiting(&self) {
         let mut log = self.traffic.log();
         // Pages act on what scripts, styles and data bring, and not on a picture.
-        let is_media = log.captured[self.index].answer.as_ref().is_some_and(|answer| answer.headers.is_media());
+        let Captured { headers, answer, .. } = &log.captured[self.index];
+        let is_media = headers.get("accept").is_some_and(|accept| accept.starts_with("image/"))
+            || answer.as_ref().is_some_and(|answer| answer.headers.is_media());
         if log.awaited.remove(&self.index).is_some() && !is_media {
             log.last_activity = Some(Instant::now());
         }

@@ -131,7 +131,11 @@ impl Command {
     /// What a tester calls this step: its comment, or else the command and what it acts on.
     pub fn label(&self) -> String {
         let subject = match (&self.operation, self.target.split_once('=')) {
-            (Operation::Act(..), Some((prefix, rest))) if prefix.chars().all(char::is_alphabetic) => rest,
+            (operation, Some((prefix, rest)))
+                if operation.locator().is_some() && prefix.chars().all(char::is_alphabetic) =>
+            {
+                rest
+            }
             (Operation::Run { .. } | Operation::Store(Probe::Text(_), _) | Operation::StoreJson(..), _) => "",
             // The query may hold a key, and a label ends up in every report.
             (Operation::Open(_), _) => self.target.split('?').next().unwrap_or_default(),

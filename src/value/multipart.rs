@@ -70,7 +70,7 @@ mod tests {
     fn parts_survive_and_cut_bodies_are_refused() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..300 {
-            let mut part = |index| Part {
+            let mut part = |index: usize| Part {
                 name: format!("größe[{index}]"),
                 file: random.bool().then(|| (["", "é.bin"][index % 2].to_owned(), "a/b".to_owned())),
                 content: (0..random.usize(..20)).map(|_| random.choice(*b"\r\n-\0\xffa").unwrap()).collect(),

@@ -163,7 +163,7 @@ impl Until {
 
 #[cfg(test)]
 mod tests {
-    use super::{Transform::*, *};
+    use super::{Cut, Transform::*, *};
 
     fn awkward(random: &mut fastrand::Rng) -> String {
         let alphabet: Vec<char> = "ab1 +%&;#\"'\\/<>\n\0é😀u.[^-".chars().collect();

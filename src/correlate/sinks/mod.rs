@@ -61,7 +61,7 @@ impl Correlator<'_> {
         let mut pages: HashMap<Vec<&str>, usize> = HashMap::new();
         for (at, aligned) in self.traffic.iter().enumerate() {
             let sink = Sink { at, place: aligned.name(), key: String::new(), site: Site::Body };
-            let (url, payload) = self.target_and_payload(&sink);
+            let (url, payload) = self.target_and_payload(&sink, &requests);
             let mut request = Request {
                 name: sink.place.clone(),
                 role: aligned.role,

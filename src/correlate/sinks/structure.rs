@@ -214,7 +214,7 @@ impl Correlator<'_> {
             .collect()
         {
             // Basic authentication, where the name is too short to be recognised inside a longer text.
-            Some(pairs) if sink.site == Site::Header => {
+            Some(pairs) if sink.key.ends_with(" Basic") => {
                 let (users, secrets): (Vec<_>, Vec<_>) = Vec::into_iter(pairs).unzip();
                 [self.explain_piece(&users, sink)?, Text::literal(":"), self.explain_piece(&secrets, sink)?]
                     .into_iter()

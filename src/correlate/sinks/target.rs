@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Correlator<'_> {
-    pub(super) fn target_and_payload(&mut self, sink: &Sink) -> (Text, Option<Payload>) {
+    pub(super) fn target_and_payload(&mut self, sink: &Sink, earlier: &[Request]) -> (Text, Option<Payload>) {
         let aligned = &self.traffic[sink.at];
         let mut url = self.origin(sink.at);
         if !aligned.replies().map(|reply| reply.url.origin()).all_equal() {
@@ -33,6 +33,12 @@ impl Correlator<'_> {
                 "location",
             )));
             return (url, self.payload(sink));
+        }
+        let is_the_pages_own = |page: &usize| {
+            self.traffic[*page].replies().map(|reply| &reply.url).eq(aligned.replies().map(|reply| &reply.url))
+        };
+        if let Some(page) = aligned.page.filter(|page| !same(&targets) && is_the_pages_own(page)) {
+            return (self.url_as_fetched(page, &earlier[page]), self.payload(sink));
         }
         let link = self.may_be_dynamic(&targets, sink).then(|| self.followed_link(&targets, sink)).flatten();
         if let Some(query) = link.is_none().then(|| self.query_form(&targets, sink)).flatten() {

@@ -13,6 +13,10 @@ use crate::{
 };
 
 const MOST_OCCURRENCES: usize = 200;
+/// How many bytes escaping can make of one.
+const MOST_EXPANSION: usize = 12;
+/// How far the end of a string is sought that has the value somewhere inside.
+const LONGEST_SURROUNDING: usize = 1 << 16;
 const LONGEST_BOUNDARY: usize = 64;
 
 /// A shorter boundary that fits the replays could still match something that other users add.
@@ -139,15 +143,17 @@ fn reading(before: &str, rest: &str, value: &str, language: Language) -> Option<
     };
     let with = |inner: &[Transform]| [&outer[..], inner].concat();
     let any_of = |stops: &str| Until::AnyOf(stops.to_owned());
+    let string_end = |quote| Transform::Cut(Cut { after: String::new(), until: Until::Quote(quote) });
     let is_query_value = before.strip_suffix('=').is_some_and(|name| {
         name.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.%".contains(c)).ends_with(['?', '&', ';', '#'])
     });
     let mut options = Vec::new();
     match before.chars().next_back() {
         Some(quote @ ('"' | '\'')) if before.ends_with(&format!("\\{quote}")) => {
-            options.extend(
-                [with(&[JsonDecode]), with(&[HtmlDecode])].map(|decode| (Until::Text(format!("\\{quote}")), decode)),
-            );
+            if before[..before.len() - 2].ends_with('=') {
+                options.push((Until::Text(format!("\\{quote}")), vec![JsonDecode, HtmlDecode]));
+            }
+            options.push((Until::Quote(quote), vec![JsonDecode, string_end(quote), JsonDecode]));
         }
         Some(quote @ ('"' | '\'')) if language == Language::Html && before[..before.len() - 1].ends_with('=') => {
             options.push((Until::Text(quote.to_string()), with(&[])));
@@ -156,7 +162,7 @@ fn reading(before: &str, rest: &str, value: &str, language: Language) -> Option<
             options.extend([vec![JsonDecode], vec![HtmlDecode, JsonDecode]].map(|decode| (Until::Quote(quote), decode)))
         }
         Some(';') if before.ends_with("&quot;") => {
-            options.push((Until::Text("&quot;".to_owned()), vec![HtmlDecode, JsonDecode]))
+            options.push((any_of("\""), vec![HtmlDecode, string_end('"'), JsonDecode]))
         }
         Some('>') if language == Language::Script => options.push((Until::Text("<".to_owned()), with(&[HtmlDecode]))),
         Some('>') => options.push((Until::Text("<".to_owned()), vec![HtmlDecode])),
@@ -174,10 +180,13 @@ fn reading(before: &str, rest: &str, value: &str, language: Language) -> Option<
     options.extend([(word_stops.clone(), Vec::new()), (word_stops, vec![UrlDecode])]);
     options.extend(["\"", "'", "<"].map(|end| (Until::Text(end.to_owned()), with(&[]))));
     options.extend([(Until::Text(next), with(&[])), (any_of("\r\n"), with(&[]))]);
-    let near = &rest[..rest.floor_char_boundary(value.len() * 12 + 16)];
-    options.into_iter().find(|(until, decode)| {
-        until.take(near).and_then(|raw| Transform::apply_all(decode, raw, None)).as_deref() == Some(value)
-    })
+    let near = &rest[..rest.floor_char_boundary(value.len() * MOST_EXPANSION + LONGEST_SURROUNDING)];
+    options.into_iter().find(|(until, decode)| until.take(near).is_some_and(|raw| gives(raw, decode, value)))
+}
+
+fn gives(raw: &str, decode: &[Transform], value: &str) -> bool {
+    let enough = &raw[..raw.floor_char_boundary((value.len() + 2) * MOST_EXPANSION)];
+    Transform::apply_all(decode, enough, None).as_deref() == Some(value)
 }
 
 /// Lengthens the boundary word by word, until it is comfortable and all its matches agree.
@@ -198,9 +207,7 @@ fn best_boundary(
     let mut best: Option<Boundary> = None;
     for start in starts {
         let cut = Cut { after: before[start..].to_owned(), until: until.clone() };
-        let is_value = |raw: &str, value: &String| {
-            raw.len() <= value.len() * 12 && Transform::apply_all(decode, raw, None).as_ref() == Some(value)
-        };
+        let is_value = |raw: &str, value: &String| gives(raw, decode, value);
         let replays = || texts.iter().zip(values).rev();
         if !replays().all(|(text, value)| cut.matches(text).next().is_some_and(|raw| is_value(raw, value))) {
             continue;

@@ -101,11 +101,13 @@ fn fit(form: ElementRef, page: &Reply, request: &Reply, sent: &[Part], writes: b
     let action = page.url.join(form.attr("action").unwrap_or_default()).ok();
     let leads_there = action.is_some_and(|action| action.path() == request.url.path());
     let posts = form.attr("method").is_some_and(|method| method.eq_ignore_ascii_case("post"));
+    // A link may have some of a form's fields in its query.
+    let sends_every_field = || html::form_fields(form).all(|(name, _)| sent.iter().any(|part| part.name == name));
     // A script may send a form's fields anywhere.
     let accounts = if writes {
         (leads_there && known > 0) || (known > 1 && known * 2 >= sent.len())
     } else {
-        leads_there && !posts && known == sent.len()
+        leads_there && !posts && known == sent.len() && sends_every_field()
     };
     let untouched: HashSet<_> = html::form_fields(form).map(|(name, value)| (name, value.into_bytes())).collect();
     let unchanged = sent.iter().filter(|part| untouched.contains(&(part.name.as_str(), part.content.clone()))).count();

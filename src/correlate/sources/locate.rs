@@ -64,7 +64,8 @@ impl Correlator<'_> {
     /// From the most trusted to the least.
     fn locators(&self, replies: &[&Reply], wanted: &Wanted) -> Option<Vec<Locator>> {
         let element = wanted.element;
-        let hints = hints(wanted.step);
+        // The locator of a button says little about its form.
+        let hints = hints(wanted.step.filter(|_| element.value().name() != "form"));
         let patterns = self.own_patterns(replies, wanted, &hints)?;
         let hinted = |below: ElementRef| {
             let scopes = html::ancestors(below).map(|ancestor| self.named(ancestor, |name| hints.contains(name)));

@@ -71,6 +71,7 @@ impl Correlator<'_> {
             responses.filter(|&at| at < sink.at && self.traffic[at].precedes(&self.traffic[sink.at])).collect_vec();
         let candidates = in_time.into_iter().map(|at| self.candidates_in(at, values)).collect_vec();
         let key = stems(&sink.key);
+        let user = &self.traffic[sink.at];
         let judged = candidates.iter().flat_map(|candidates| candidates.iter()).filter_map(|candidate| {
             let explanation = &candidate.explanation;
             let shared_words = key.iter().filter(|word| candidate.context.contains(word)).count();
@@ -85,7 +86,7 @@ impl Correlator<'_> {
                 own_write,
                 candidate.by_row,
                 // An id does not change, but a token may be renewed, so that one comes from the latest page.
-                is_known && (is_number(&values[0]) || !self.traffic[sink.at].is_primary()),
+                is_known && (is_number(&values[0]) || !user.is_primary() || Some(explanation.at) >= user.page),
                 explanation.at,
                 is_known,
                 std::cmp::Reverse(candidate.cost()),
@@ -101,7 +102,7 @@ impl Correlator<'_> {
         });
         let (_, best) = judged.rev().max_by_key(|(rank, _)| *rank)?;
         let index = self.variables.define(Definition::Extracted(best.clone()), values, &sink.key);
-        let is_object = sink.identifies() && sink.site != Site::Check && self.traffic[sink.at].is_primary();
+        let is_object = sink.identifies() && sink.site != Site::Check && user.is_primary();
         self.variables.all[index].own_object |= is_object && !same(values);
         Some(variables::reference(index))
     }

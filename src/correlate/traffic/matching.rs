@@ -41,10 +41,7 @@ fn partners(first: &[Sample], other: &[Sample]) -> Vec<Option<usize>> {
     pairing.pass(|sample| (sample.page, sample.exchange.url.clone(), sample.exchange.body.clone()), |_, _| true);
     pairing.pass(|sample| (sample.page, sample.exchange.url.clone()), |_, _| true);
     // Which page gets to ask for an icon or a font is a race.
-    pairing.pass(
-        |sample| (sample.role == Role::Resource).then(|| sample.exchange.url.clone()).ok_or(sample.started()),
-        |_, _| true,
-    );
+    pairing.pass(|sample| sample.exchange.url.clone(), |sample, _| sample.role == Role::Resource);
     pairing.pass(|sample| (sample.page, shape(sample), query_names(sample)), differ_in_values);
     pairing.pass(|sample| (sample.page, sample.reply.url.path().to_owned()), |_, _| true);
     pairing.pass(

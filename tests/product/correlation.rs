@@ -1,0 +1,357 @@
+//! Correlation on made-up recordings. The session is learned from two replays with plain data, and must
+//! then predict the last request of a third one, whose data and values are awkward.
+
+use std::collections::{BTreeMap, HashMap};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use itertools::Itertools;
+use loadsmith::{
+    config::Config,
+    correlate::{Correlated, Input, correlate},
+    data::Pool,
+    recording::{Bodies, Entry, EntryKind, EntryPiece, Exchange, Provider, Recording, Response, Step},
+    session::Payload,
+    value::{Headers, Reply, Source, Text, Transform},
+};
+use serde_json::json;
+
+const ORIGIN: &str = "http://app.test";
+const TITLES: [&str; 3] = ["Plain first title", "Another second name", "Café \"menu\" R&D, 50% + <tax>"];
+
+#[derive(Clone, Default)]
+struct Message {
+    target: String,
+    headers: Vec<(&'static str, String)>,
+    body: String,
+}
+
+/// A request, its status, and its response.
+type Turn = (&'static str, Message, u16, Message);
+
+fn message(target: &str, media_type: &str, body: impl ToString) -> Message {
+    Message {
+        target: target.to_owned(),
+        headers: vec![("content-type", media_type.to_owned())],
+        body: body.to_string(),
+    }
+}
+
+fn to(target: &str) -> Message {
+    Message { target: target.to_owned(), ..Message::default() }
+}
+
+fn with_header(mut message: Message, name: &'static str, value: &str) -> Message {
+    message.headers.push((name, value.to_owned()));
+    message
+}
+
+fn html(body: impl ToString) -> Message {
+    message("", "text/html", body)
+}
+
+fn url(text: &str) -> String {
+    Transform::UrlEncode.apply(text, None).unwrap()
+}
+
+fn xml(text: &str) -> String {
+    Transform::XmlEncode.apply(text, None).unwrap()
+}
+
+fn headers(message: &Message) -> Headers {
+    Headers(message.headers.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect())
+}
+
+/// The first turn is the page. The user then types the title, and the page's script sends the rest.
+fn recording(replay: usize, turns: &[Turn], bodies: &mut Bodies) -> Recording {
+    let mut body = |text: &String| (!text.is_empty()).then(|| bodies.add(text.clone().into()));
+    let exchange = |((method, request, status, response), index): (&Turn, i64)| Exchange {
+        started: index * 100,
+        ended: Some(index * 100 + 2),
+        connection: 1,
+        method: (*method).to_owned(),
+        url: format!("{ORIGIN}{}", request.target),
+        headers: headers(&with_header(
+            request.clone(),
+            "sec-fetch-dest",
+            if index == 0 { "document" } else { "empty" },
+        )),
+        body: body(&request.body),
+        response: Some(Response {
+            began: index * 100 + 1,
+            http_version: String::new(),
+            status: *status,
+            headers: headers(response),
+            body: body(&response.body),
+        }),
+        error: None,
+    };
+    let piece = EntryPiece { text: TITLES[replay].to_owned(), from: Provider::Column("title".to_owned()) };
+    let entry = Entry { field: "title".to_owned(), kind: EntryKind::Text, pieces: vec![piece] };
+    let step =
+        |started, entry| Step { label: format!("at {started}"), started, interacts: true, entry, ..Step::default() };
+    Recording {
+        version: 1,
+        test: "T".to_owned(),
+        row: BTreeMap::from([("title".to_owned(), TITLES[replay].to_owned())]),
+        opened: vec![ORIGIN.parse().unwrap()],
+        steps: vec![step(0, None), step(50, Some(entry))],
+        exchanges: turns.iter().zip(0..).map(exchange).collect(),
+    }
+}
+
+fn learn(app: &dyn Fn(usize) -> Vec<Turn>) -> Correlated {
+    let mut bodies = Bodies::default();
+    let tests = [(0..2).map(|replay| recording(replay, &app(replay), &mut bodies)).collect_vec()];
+    let pool = Pool::from_csv("rows.csv", &format!("title\n{}\n{}\n", TITLES[0], TITLES[1]), &[]).unwrap();
+    let (config, rejected) = (Config::default(), BTreeMap::new());
+    correlate(&Input {
+        name: "",
+        tests: &tests,
+        bodies: &bodies,
+        pool: &pool,
+        config: &config,
+        allowed_hosts: &[],
+        rejected: &rejected,
+    })
+    .unwrap()
+}
+
+#[track_caller]
+fn assert_predicts(what: &str, app: &dyn Fn(usize) -> Vec<Turn>) {
+    let correlated = learn(app);
+    let session = &correlated.session;
+    assert_eq!(correlated.notes[0].unexplained, [""; 0], "{what}");
+    let turns = app(2);
+    let mut values =
+        HashMap::from([("base_url".to_owned(), ORIGIN.to_owned()), ("title".to_owned(), TITLES[2].to_owned())]);
+    for (request, (_, sent, status, response)) in session.test_cases[0].requests().zip_eq(&turns) {
+        let context = format!("{what}\n{}", json!(session.test_cases));
+        let lookup = |source: &Source| values.get(source.name()?).cloned();
+        let text = |text: &Text| text.evaluate(&lookup).unwrap_or_default();
+        let body = match &request.payload {
+            Some(Payload::Text(body)) => text(body),
+            payload => payload
+                .iter()
+                .flat_map(Payload::fields)
+                .map(|field| format!("{}={}", url(&text(&field.name)), url(&text(&field.value))))
+                .join("&"),
+        };
+        assert_eq!(text(&request.url).replace('+', "%20"), format!("{ORIGIN}{}", sent.target), "{context}");
+        assert_eq!(body, sent.body, "{context}");
+        for (name, value) in &sent.headers {
+            assert_eq!(&text(request.header(name).unwrap()), value, "{context}");
+        }
+        let reply = Reply::new(
+            format!("{ORIGIN}{}", sent.target).parse().unwrap(),
+            *status,
+            headers(response),
+            response.body.clone().into(),
+        );
+        let found = request.extract.iter().filter_map(|extraction| {
+            let found = extraction.extractor.extract(&reply, &lookup).ok()?;
+            Some((extraction.variable.clone(), Transform::apply_all(&extraction.transforms, &found, Some(&reply.url))?))
+        });
+        values.extend(found.collect_vec());
+    }
+}
+
+#[test]
+fn a_token_goes_from_any_source_to_any_sink() {
+    let sources: [fn(&str) -> Message; 10] = [
+        |token| html(format!("<meta name=\"key\" content=\"{}\">", xml(token))),
+        |token| html(format!("<input value='other' name=a><input value='{}' name=key>", xml(token))),
+        |token| {
+            html(format!(
+                "<script>var settings = {{key: {}, other: \"x\"}}</script>",
+                json!(token).to_string().replace('/', "\\/")
+            ))
+        },
+        |token| html(format!("<div data-state=\"{}\"></div>", xml(&json!({"key": token}).to_string()))),
+        |token| html(format!("<a href=\"/next?page=2&amp;key={}&amp;z=1\">next</a>", url(token))),
+        |token| html(format!("<span id=\"key\">{}</span>", xml(token))),
+        |token| message("", "application/json", json!({"data": {"other": 1, "key": token}})),
+        |token| message("", "application/json", json!({"next": format!("/a/{}/b", url(token))})),
+        |token| message("", "text/xml", format!("<reply><key>{}</key></reply>", xml(token))),
+        |token| with_header(html("."), "x-key", token),
+    ];
+    let sinks: [fn(&str) -> Message; 9] = [
+        |token| to(&format!("/use/{}/now", url(token))),
+        |token| to(&format!("/use?a=%7e&key={}", url(token))),
+        |token| to(&format!("/use?next={}", url(&format!("/back?key={}", url(token))))),
+        |token| with_header(to("/use"), "authorization", &format!("Bearer {token}")),
+        |token| message("/use", "application/x-www-form-urlencoded", format!("a=1&key={}", url(token))),
+        |token| {
+            message(
+                "/use",
+                "application/x-www-form-urlencoded",
+                format!("data={}", url(&json!({"key": token}).to_string())),
+            )
+        },
+        |token| {
+            message("/use", "application/json", json!({"list": [1, {"key": token}], "big": 12345678901234567890u64}))
+        },
+        |token| message("/use", "text/xml", format!("<call key=\"{}\"><a>1</a></call>", xml(token))),
+        |token| message("/use", "text/plain", format!("use {token} now")),
+    ];
+    let mut random = fastrand::Rng::with_seed(6);
+    for ((from, source), (into, sink)) in sources.iter().enumerate().cartesian_product(sinks.iter().enumerate()) {
+        let mut word = || (0..20).map(|_| random.alphanumeric()).collect::<String>();
+        let tokens = [word(), word(), format!("{}+/&\"<=", word())];
+        let app = |replay: usize| {
+            vec![("GET", to("/"), 200, source(&tokens[replay])), ("POST", sink(&tokens[replay]), 200, html("ok"))]
+        };
+        assert_predicts(&format!("source {from}, sink {into}"), &app);
+    }
+}
+
+#[test]
+fn data_is_encoded_for_its_place_although_the_samples_need_nothing() {
+    let sinks: [fn(&str) -> Message; 5] = [
+        |title| to(&format!("/find/{}", url(title))),
+        |title| message("/use", "application/json", json!({"html": format!("<p>{title}</p>")})),
+        |title| message("/use", "text/xml", format!("<title>{}</title>", xml(title))),
+        |title| with_header(to("/use"), "x-state", &BASE64_STANDARD.encode(json!({"title": title}).to_string())),
+        |title| {
+            with_header(
+                to("/use"),
+                "authorization",
+                &format!("Basic {}", BASE64_STANDARD.encode(format!("me:{title}"))),
+            )
+        },
+    ];
+    for (index, sink) in sinks.iter().enumerate() {
+        assert_predicts(&format!("sink {index}"), &|replay| {
+            vec![("GET", to("/"), 200, html(".")), ("POST", sink(TITLES[replay]), 200, html("ok"))]
+        });
+    }
+}
+
+#[test]
+fn counters_that_move_in_step_do_not_stand_in_for_the_users_own_id() {
+    assert_predicts("own write", &|replay| {
+        let (id, total) = [(3, 3), (4, 4), (71, 90)][replay];
+        vec![
+            ("GET", to("/"), 200, html(".")),
+            ("POST", to("/tickets"), 200, message("", "application/json", json!({"total": total, "id": id}))),
+            ("GET", to("/list"), 200, html(format!("<p>{total} total</p><a href=\"/tickets/{total}\">newest</a>"))),
+            ("POST", to(&format!("/tickets/{id}/close?page=1")), 200, html("ok")),
+        ]
+    });
+}
+
+#[test]
+fn the_users_own_row_is_picked_from_a_list_that_others_change() {
+    let rows = |replay: usize| {
+        [
+            vec![(7, TITLES[0])],
+            vec![(8, TITLES[1]), (7, TITLES[0])],
+            vec![(12, "Theirs"), (11, TITLES[2]), (8, TITLES[1])],
+        ][replay]
+            .clone()
+    };
+    let table = |replay| {
+        html(format!(
+            "<table>{}</table>",
+            rows(replay).iter().map(|(id, title)| format!("<tr><td>{}<td><button data-id={id}>", xml(title))).join("")
+        ))
+    };
+    let list = |replay| {
+        message(
+            "",
+            "application/json",
+            json!({"items": rows(replay).iter().map(|(id, title)| json!({"id": id, "title": title})).collect_vec()}),
+        )
+    };
+    for (name, listing) in [("table", &table as &dyn Fn(usize) -> Message), ("JSON", &list)] {
+        assert_predicts(name, &|replay| {
+            let delete = to(&format!("/items/{}", [7, 8, 11][replay]));
+            vec![
+                ("GET", to("/"), 200, html(".")),
+                ("GET", to("/items"), 200, listing(replay)),
+                ("DELETE", delete, 200, html("ok")),
+            ]
+        });
+    }
+}
+
+#[test]
+fn a_prefilled_field_is_read_from_its_form_although_the_replays_agree() {
+    assert_predicts("form", &|replay| {
+        let version = ["1", "1", "5 & 6"][replay];
+        let forms = format!(
+            "<form action=/search><input name=version value=9></form><form method=post action=/save><input value=\"{}\" type=hidden name=version></form>",
+            xml(version)
+        );
+        vec![
+            ("GET", to("/"), 200, html(forms)),
+            (
+                "POST",
+                message("/save", "application/x-www-form-urlencoded", format!("version={}", url(version))),
+                200,
+                html("ok"),
+            ),
+        ]
+    });
+}
+
+#[test]
+fn a_request_that_only_one_replay_sent_is_left_out_and_listed() {
+    let correlated = learn(&|replay| {
+        vec![("GET", to("/"), 200, html(".")), ("GET", to(["/api/news", "/other/x/y"][replay]), 200, html("."))]
+    });
+    assert_eq!(correlated.session.test_cases[0].requests().count(), 1);
+    assert_eq!(correlated.notes[0].differences[0].requests.keys().collect_vec(), ["GET /api/news", "GET /other/x/y"]);
+}
+
+#[test]
+fn replays_that_took_different_paths_are_refused() {
+    let correlated = learn(&|replay| vec![("GET", to("/"), [200, 404][replay], html("."))]);
+    assert!(correlated.failures[0].message.contains("the replays took different paths, at GET /"));
+}
+
+#[test]
+fn damaged_traffic_never_panics_and_is_reproduced_when_constant() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let pieces = [
+        "a",
+        "1",
+        "é",
+        "%",
+        "%4",
+        "%C3",
+        "&",
+        "=",
+        "?",
+        "/",
+        "#",
+        "\"",
+        "\\",
+        "\\u12",
+        "{",
+        "}",
+        "[",
+        "]",
+        ":",
+        ",",
+        "<a>",
+        " ",
+        "+",
+        "YWJjOmRlZg==",
+        TITLES[0],
+    ];
+    for round in 0..1500 {
+        let mut noise = || (0..random.usize(1..12)).map(|_| random.choice(pieces).unwrap()).collect::<String>();
+        let texts = [noise(), noise(), noise()];
+        let media_type = ["application/json", "application/x-www-form-urlencoded", "text/xml", "text/html"][round % 4];
+        let turns = |text: &str| {
+            vec![
+                ("GET", to("/"), 200, message("", media_type, format!("{}{text}", texts[2]))),
+                ("POST", message("/use", media_type, text), 200, html("ok")),
+            ]
+        };
+        assert_eq!(learn(&|replay| turns(&texts[replay])).session.test_cases[0].requests().count(), 2);
+        if !texts[0].contains(TITLES[0]) && media_type != "application/x-www-form-urlencoded" {
+            assert_predicts(&texts[0], &|_| turns(&texts[0]));
+        }
+    }
+}

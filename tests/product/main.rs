@@ -1,0 +1,7 @@
+//! Tests from outside: the built program, a real browser, real load tools, and what the server received.
+
+mod commands;
+mod correlation;
+mod errors;
+mod shop;
+mod support;
