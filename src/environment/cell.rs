@@ -147,7 +147,8 @@ pub fn limit(value: &str, unit: &str, metric: &Metric) -> Result<Limit, String> 
         ([], _) => return Err(format!("is not {}", example(metric.aspect))),
         _ => return Err("holds more than one number; give each limit a row of its own".to_owned()),
     };
-    if !metric.counted.is_empty() && !(metric.counted == "cpu" && limit.counted == "cores") {
+    let counts_cores = metric.counted == "cpu" && limit.counted == "cores";
+    if !metric.counted.is_empty() && !counts_cores {
         limit.counted.clone_from(&metric.counted);
     }
     if limit.aspect == Aspect::Time {

@@ -28,8 +28,8 @@ static PER: Phrase = Phrase::first("per|/|(?:in|within) (?:a|an|any|each|every)(
 static OUT_OF: Phrase = Phrase::first("(?:[a-z]+ )?(?:out of|in|of every)(?: every)? #");
 static HALF_MORE: Phrase = Phrase::first("and a half");
 static PER_RESOURCE: Phrase = Phrase::first(
-    "(?:per|/|(?:on|for|from) (?:each|every)) (?:# )?(?:[a-z]+ )?(?:v?cpu|core|processor|server|node|instance|pod|container|\
-     machine|host|worker|watt|kwh|joule|dollar|[mg]i?b|gigabyte)s?",
+    "(?:per|/|(?:on|for|from) (?:each|every)) (?:# )?(?:[a-z]+ )?(?:v?cpu|core|processor|server|node|instance|pod|\
+     container|gpu|machine|host|worker|watt|kwh|joule|dollar|[mg]i?b|gigabyte)s?",
 );
 static ONE_FOLLOWS: Phrase = Phrase::last("within|inside|under|than|in|exceeds?|below|most|about|to|takes?|of|once");
 static RANGE: Phrase = Phrase::whole("-|to|up to|or|\\. \\.|…");
@@ -295,6 +295,9 @@ pub const SIZES: [(&str, &str, f64); 10] = [
 
 fn bytes(unit: &str) -> Option<f64> {
     let unit = unit.trim_end_matches('s');
+    if let Some(prefix) = unit.strip_suffix("bit").filter(|prefix| !prefix.is_empty()) {
+        return Some(bytes(&format!("{prefix}{}", if prefix.len() > 2 { "byte" } else { "b" }))? / 8.0);
+    }
     SIZES.iter().find(|(symbol, name, _)| symbol.eq_ignore_ascii_case(unit) || *name == unit).map(|size| size.2)
 }
 

@@ -25,7 +25,8 @@ static SUPPORTS: Phrase = Phrase::anywhere(
     "support~|handl~|serv(?:e|es|ed|ing|ice|icing)|accommodat~|sustain~|cope|bear|carry|withstand|scal~|cater~|\
      capacity|capable|concurren~|simultaneous~|at (?:once|a time|the same time)|in parallel|grow~|load|increase~",
 );
-static HOLDS: Phrase = Phrase::anywhere("hold~|stor(?:e|es|ed|ing)|manag~|contain~|host~|index~|process~");
+static HOLDS: Phrase =
+    Phrase::anywhere("hold~|keeps?|maintain~|stor(?:e|es|ed|ing)|manag~|contain~|host~|index~|process~");
 static CONCURRENT: Phrase = Phrase::anywhere("concurren~|simultaneous~|parallel|at (?:once|a time|the same time)");
 static TEST_PANEL: Phrase = Phrase::first("out of|in #|of (?:the |every )?#");
 static NOT_A_LOAD: Phrase = Phrase::anywhere(
@@ -38,17 +39,20 @@ static PERIOD: Phrase = Phrase::last(
      (?:period|window|interval|duration|run|test) of)(?: (?:a|an|the|at least|up to|more than|about))*",
 );
 static PERIOD_AFTER: Phrase = Phrase::first(
-    "period|window|interval|test|run|soak|old|ago|before|prior|a day|per day|of (?:inactivity|idle~|data|history|video|audio)",
+    "period|window|interval|test|run|soak|old|ago|before|prior|a day|per day|of (?:inactivity|idle~|data|history|\
+     video|audio)",
 );
 static PERIODIC: Phrase = Phrase::last("every|each|once");
 static REFRESHES: Phrase = Phrase::anywhere("refresh~|updat~|poll~|synchroni~|sync~|redraw~");
 static DEADLINE: Phrase = Phrase::last(
-    "(?:in|within|inside|inside of|by|takes?|taking|between)(?: (?:about|around|approximately|an average of|only))?|sub",
+    "(?:in|within|inside|inside of|by|takes?|taking|between)(?: (?:about|around|approximately|an average of|only))?|\
+     sub",
 );
 static TIMING: Phrase = Phrase::anywhere("time|duration|respon~|budget|target");
 static PACE: Phrase = Phrase::last("(?:slower|faster|worse) than");
 static ONE_RESOURCE: Phrase = Phrase::anywhere(
-    "(?:each|every|per|a single) (?:[a-z]+ ){0,2}(?:v?cpu|core|processor|server|node|instance|pod|container|worker|watt|gigabyte|gb)",
+    "(?:each|every|per|a single) (?:[a-z]+ ){0,2}(?:v?cpu|core|processor|server|node|instance|gpu|pod|container|\
+     worker|watt|gigabyte|gb)",
 );
 static MACHINE_WORK: Phrase = Phrase::anywhere(
     "batch~|jobs?|runs?|process~|import~|export~|generat~|comput~|calculat~|index~|reindex~|backups?|load~|\
@@ -283,7 +287,7 @@ impl<'a> Mention<'a> {
 
     fn is_rate_of_work(&self) -> bool {
         let is_occasional = self.quantity.value < 50.0 / 86_400.0 && !self.follows(&SUPPORTS);
-        !is_occasional && !self.words.has(&NOT_A_LOAD, self.quantity.at.clone())
+        !is_occasional && !matches!(self.quantity.counted.as_str(), "times" | "attempts" | "tries")
     }
 
     fn is_user_count(&self) -> bool {

@@ -16,8 +16,10 @@ static MODAL: Phrase = Phrase::anywhere(
     "shall|must|should|will|may|can|cannot|[a-z]+n't|(?:needs?|has|have|ought) to|\
      (?:is|are) (?:required|expected|able|allowed) to",
 );
-static PLAIN_VERB: Phrase =
-    Phrase::anywhere("is|are|takes?|responds|loads|supports|handles|completes|returns|finishes|stays|uses|processes");
+static PLAIN_VERB: Phrase = Phrase::anywhere(
+    "is|are|takes?|responds?|loads|opens|arrives?|appears?|supports|handles|completes|returns|finishes|stays|uses|\
+     processes",
+);
 
 /// Whether the text has the verb of a requirement, unlike `10 active nodes`.
 pub fn is_sentence(text: &str) -> bool {

@@ -10,25 +10,26 @@ use crate::environment::{
 
 static WHOLE_SYSTEM: Phrase = Phrase::whole(
     "(?:(?:the|our|this|whole|entire|overall|web|new|online) )*(?:system|software|product|application|app|site|\
-     website|platform|service|solution|server|portal|program|shop|store|all|overall|everything|\\*)",
+     website|platform|service|solution|server|portal|program|shop|store|all|overall|everything|\\*)(?: \\.)?",
 );
 /// In a sentence these name every request. In a table they may be the name of an action.
 static ANY_WORK: Phrase = Phrase::whole(
-    "(?:(?:web|user|http|api|application|web application|database) )?(?:requests?|responses?|pages?|transactions?|operations?|\
-     actions?|calls?|interactions?|tasks?|screens?|servers?|inputs?|time|first byte|cases|usage|utili~|consumption|load|footprint)",
+    "(?:(?:web|user|http|api|application|web application|database) )?(?:requests?|responses?|pages?|transactions?|\
+     operations?|actions?|calls?|interactions?|tasks?|screens?|servers?|inputs?|time|first byte|cases|usage|utili~|\
+     consumption|load|footprint)",
 );
 pub static LEAD_IN: Phrase =
     Phrase::first("with|when|while|under|during|at|on|in|for|if|after|before|given|even|once|upon|from|over|across|as");
 static DETERMINERS: Phrase = Phrase::first(
-    "(?:at least|at most|no more than|fewer than|less than|more than|up to|between # and|half|\
+    "(?:at least|at most|no more than|fewer than|less than|more than|up to|between # and|half(?: of)?|\
      # (?:%|percent|per cent) of|# (?:out of|in)(?: every)? #|\
      (?:#|none|all|each) of|# (?:th )?percentile(?: of)?|p[0-9]~|the|a|an|all|any|each|every|no|our|its|their|average|\
-     mean|median|maximum|max|minimum|peak|total|typical|overall|single|#|\\(|\\))",
+     mean|median|(?:maximum|minimum) of|maximum|max|minimum|peak|total|typical|overall|idle|single|#|\\(|\\))",
 );
 static MEASURE: Phrase = Phrase::anywhere(
-    "(?:(?:response|load|loading|processing|execution|wait|round trip|completion) )?times?(?: taken| needed)?|latenc~|\
-     throughput|duration|speed|(?:error|failure|success) rates?|(?:cpu|memory|disk|ram|heap|processor|bandwidth|storage|resident)\
-     (?: (?:memory|space))?(?: (?:usage|use|utili~|consumption|footprint|load))?",
+    "(?:(?:response|load|loading|processing|execution|wait|round trip|completion) )?times?(?: taken| needed)?|\
+     latenc~|throughput|duration|speed|(?:error|failure|success) rates?|(?:cpu|memory|disk|ram|heap|processor|\
+     bandwidth|storage|resident|network)(?: (?:memory|space))?(?: (?:usage|use|utili~|consumption|footprint|load))?",
 );
 static OF: Phrase = Phrase::first("of|for|on|to");
 static ROLE: Phrase = Phrase::last("(?:administrator|admin|manager|owner|supervisor|analyst)s?");
@@ -40,10 +41,11 @@ static ENABLES: Phrase = Phrase::first(
 static NAMES_NO_WORK: Phrase =
     Phrase::last("be|have|take|support|handle|remain|stay|feel|keep|maintain|meet|achieve|ensure|sustain");
 static CONDITION: Phrase = Phrase::anywhere(
-    "(?:during|under|at|in|on|outside|throughout) (?:(?:the|a|an) )?(?:(?:[a-z]+ )?(?:peak|normal|heavy|high|low|light|\
-     typical|busy|busiest|quiet|business|office|working|holiday|sales?|nominal|stress|month end|year end|off)\
-     (?: (?:operating|usage|shopping|business|trading))? (?:hours?|loads?|periods?|seasons?|times?|days?|traffic|conditions|\
-     operations?|usage|demand|events?)|(?:off )?peak|night|weekends?|black friday|cyber monday|(?:month|year|quarter) end|(?:flash )?sales?)",
+    "(?:during|under|at|in|on|outside|throughout) (?:(?:the|a|an) )?(?:(?:[a-z]+ )?(?:peak|normal|heavy|high|low|\
+     light|typical|busy|busiest|quiet|business|office|working|holiday|sales?|nominal|stress|month end|year end|\
+     off)(?: (?:operating|usage|shopping|business|trading))? (?:hours?|loads?|periods?|seasons?|times?|days?|\
+     traffic|conditions|operations?|usage|demand|events?)|(?:off )?peak|night|weekends?|black friday|cyber monday|\
+     (?:month|year|quarter) end|(?:flash )?sales?)",
 );
 
 const LONGEST_OBJECT: usize = 6;
