@@ -1,0 +1,141 @@
+//! A failing response, with its passwords, cookies and tokens masked.
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::LazyLock};
+
+use itertools::Itertools;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::session::{Session, TestCase};
+
+const MASK: &str = "***";
+const LONGEST_TEXT: usize = 16_000;
+/// Masking every `1` or `en` would leave nothing to read.
+const SHORTEST_SECRET: usize = 4;
+/// Shorter extracted values are ids and names, which help to find the cause.
+const SHORTEST_TOKEN: usize = 8;
+const SECRET_NAME: &str = "pass|pwd|secret|token|csrf|xsrf|nonce|session|auth|api.?key";
+
+static NAMES_A_SECRET: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i){SECRET_NAME}|pin")).expect("valid"));
+
+/// Where a response holds secrets that the user has not met yet. What the first group matches stays.
+static SECRET_PLACES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let quoted = r#"(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"#;
+    [
+        r"(?im)^(set-cookie: *[^=\n]*=)[^;\n]*".to_owned(),
+        format!(r"(?im)^([\w-]*(?:{SECRET_NAME})[\w-]*: ).*"),
+        format!(r#"(?i)(<(?:input|meta)\b[^>]*?\s(?:value|content)\s*=\s*)(?:{quoted}|[^\s>]+)"#),
+        format!(r#"(?i)((?:{SECRET_NAME})[\w-]*["']?\s*[:=]\s*){quoted}"#),
+        r#"([?&;][\w.%-]+=)[^&\s"'<>#;]+"#.to_owned(),
+    ]
+    .map(|pattern| Regex::new(&pattern).expect("valid"))
+    .into()
+});
+static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9_+%-]{16,}").expect("valid"));
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    pub label: String,
+    pub url: String,
+    pub status: String,
+    pub reason: String,
+    pub headers: String,
+    pub body: String,
+}
+
+/// A failure as JMeter saw it, with what its user knew at the time.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RawFailure {
+    response: Failure,
+    cookies: Vec<String>,
+    variables: BTreeMap<String, String>,
+}
+
+impl RawFailure {
+    pub fn masked(&self, session: &Session) -> Failure {
+        let secrets = self.secrets(session).sorted_by_key(|secret| Reverse(secret.len()));
+        let secrets = secrets.map(|secret| (secret, in_any_encoding(secret))).collect_vec();
+        let mask = |text: &str| {
+            let text = secrets.iter().fold(text.to_owned(), |text, (secret, encoded)| match encoded {
+                Some(encoded) => encoded.replace_all(&text, MASK).into_owned(),
+                None => text.replace(secret, MASK),
+            });
+            mask_by_shape(text).chars().take(LONGEST_TEXT).collect()
+        };
+        let Failure { label, url, status, reason, headers, body } = &self.response;
+        let (label, status) = (label.clone(), status.clone());
+        Failure { label, status, url: mask(url), reason: mask(reason), headers: mask(headers), body: mask(body) }
+    }
+
+    fn secrets<'a>(&'a self, session: &'a Session) -> impl Iterator<Item = &'a str> {
+        let value = |name: &String, shortest: usize| {
+            let shortest = if NAMES_A_SECRET.is_match(name) { 1 } else { shortest };
+            self.variables.get(name).filter(|value| value.len() >= shortest)
+        };
+        // The session does not say which column of such a pool is the password.
+        let columns = session.pools.iter().filter(|pool| pool.holds_password).flat_map(|pool| &pool.columns);
+        let extracted = session.test_cases.iter().flat_map(TestCase::requests).flat_map(|request| &request.extract);
+        let tokens = extracted.filter_map(move |found| value(&found.variable, SHORTEST_TOKEN));
+        (columns.filter_map(move |column| value(column, SHORTEST_SECRET)))
+            .chain(tokens.filter(|token| !token.starts_with('/') && !token.contains("://")))
+            .chain(self.cookies.iter().filter(|cookie| cookie.len() >= SHORTEST_SECRET))
+            .map(String::as_str)
+    }
+}
+
+/// Matches the secret as URLs, HTML and JSON may spell it. `None` if it is too long for a pattern.
+fn in_any_encoding(secret: &str) -> Option<Regex> {
+    let character = |c: char| {
+        let (itself, bytes, units) = (regex::escape(&c.to_string()), c.len_utf8(), c.len_utf16());
+        if c.is_ascii_alphanumeric() {
+            return itself;
+        }
+        let escapes =
+            format!(r"(?:%[[:xdigit:]]{{2}}){{{bytes}}}|&#?[[:alnum:]]+;|(?:\\u[[:xdigit:]]{{4}}){{{units}}}");
+        format!(r"(?:{escapes}|\\[[:ascii:]]|\+|{itself})")
+    };
+    Regex::new(&secret.chars().map(character).join("")).ok()
+}
+
+fn mask_by_shape(text: String) -> String {
+    let replacement = format!("${{1}}{MASK}");
+    let text = SECRET_PLACES.iter().fold(text, |text, place| place.replace_all(&text, &replacement).into_owned());
+    let unless_random = |found: &regex::Captures| {
+        if found[0].contains(|c: char| c.is_ascii_digit()) { MASK.to_owned() } else { found[0].to_owned() }
+    };
+    LONG_WORD.replace_all(&text, unless_random).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::PoolFile;
+
+    #[test]
+    fn secrets_are_masked_in_any_spelling_and_the_rest_stays() {
+        let pool = PoolFile { name: "users".into(), columns: vec!["word".into()], holds_password: true };
+        let session = Session { pools: vec![pool], ..Session::default() };
+        let masked = |body: &str| {
+            let raw = RawFailure {
+                response: Failure { body: body.into(), ..Failure::default() },
+                cookies: vec!["crumb".into()],
+                variables: [("word".into(), "Zoë&a b".into())].into(),
+            };
+            raw.masked(&session).body
+        };
+        for (body, expected) in [
+            (r"Zoë&a b, Zo%C3%AB%26a+b, Zo&euml;&amp;a b, Zo\u00eb\u0026a b", "***, ***, ***, ***"),
+            ("no visit crumb", "no visit ***"),
+            ("Set-Cookie: sid=new; Path=/\nX-Csrf: abc", "Set-Cookie: sid=***; Path=/\nX-Csrf: ***"),
+            (r#"<input type="hidden" value="abc" name="t">"#, r#"<input type="hidden" value=*** name="t">"#),
+            (r#"{"access_token": "a\"b", "error": "late"}"#, r#"{"access_token": ***, "error": "late"}"#),
+            ("/back?code=abc&amp;state=def", "/back?code=***&amp;state=***"),
+            ("/reset/9f8e7d6c5b4a39281706 NullPointerException", "/reset/*** NullPointerException"),
+        ] {
+            assert_eq!(masked(body), expected);
+        }
+    }
+}
