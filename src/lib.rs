@@ -19,6 +19,7 @@ pub mod proxy;
 pub mod rate;
 pub mod recording;
 pub mod render;
+pub mod report;
 pub mod results;
 pub mod scope;
 pub mod script;
