@@ -1,23 +1,16 @@
 //! Which of the programs that loadsmith works with are missing, and how to get them.
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-    sync::LazyLock,
-};
+use std::path::PathBuf;
 
-use regex::Regex;
 use serde::Serialize;
 
-use crate::browser::{self, BROWSER_ADVICE, DRIVER_ADVICE};
+use crate::{
+    browser::{self, BROWSER_ADVICE, DRIVER_ADVICE},
+    jmeter::{ADVICE as JMETER_ADVICE, JAVA_ADVICE, find_java, find_start_script},
+    process::version_of,
+};
 
 const OLDEST_JMETER: [u32; 2] = [5, 5];
-const JMETER_ADVICE: &str =
-    "unpack JMeter 5.5 or newer from jmeter.apache.org, and set JMETER_HOME or put its bin folder on the PATH";
-const JAVA_ADVICE: &str = "install Java 8 or newer (Debian: apt-get install default-jre-headless)";
-
-static VERSION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?m)(?:^[^\[\n]*?[ "])(\d+(?:\.\d+)+)"#).expect("valid"));
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -38,18 +31,12 @@ pub fn examine() -> Vec<Finding> {
         driver.problem =
             Some(format!("it drives version {own} and the browser is {browser}; install the matching one"));
     }
-    let java = examined("java", "run JMeter plans", in_home("JAVA_HOME", "java"), "-version", JAVA_ADVICE);
-    let mut jmeter =
-        examined("jmeter", "run JMeter plans", in_home("JMETER_HOME", "jmeter"), "--version", JMETER_ADVICE);
+    let java = examined("java", "run JMeter plans", find_java(), "-version", JAVA_ADVICE);
+    let mut jmeter = examined("jmeter", "run JMeter plans", find_start_script(), "--version", JMETER_ADVICE);
     if jmeter.version.is_some() && jmeter.numbers().as_slice() < OLDEST_JMETER.as_slice() {
         jmeter.problem = Some(format!("too old; {JMETER_ADVICE}"));
     }
     vec![browser, driver, java, jmeter]
-}
-
-fn in_home(variable: &str, program: &str) -> Option<PathBuf> {
-    let home = std::env::var_os(variable).filter(|home| !home.is_empty());
-    which::which(home.map_or_else(|| program.into(), |home| Path::new(&home).join("bin").join(program))).ok()
 }
 
 fn examined(
@@ -64,19 +51,6 @@ fn examined(
         .is_none()
         .then(|| format!("{}; {advice}", if path.is_some() { "it does not start" } else { "not found" }));
     Finding { program, needed_to, path, version, problem }
-}
-
-fn version_of(program: &Path, flag: &str) -> Option<String> {
-    // JMeter leaves a log wherever it starts.
-    let scratch = tempfile::tempdir().ok()?;
-    let output = Command::new(program)
-        .arg(flag)
-        .current_dir(scratch.path())
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    Some(VERSION.captures(&text)?[1].to_owned())
 }
 
 impl Finding {

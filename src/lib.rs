@@ -10,6 +10,7 @@ pub mod doctor;
 pub mod environment;
 mod error;
 pub mod input;
+pub mod jmeter;
 pub mod names;
 pub mod output;
 pub mod player;

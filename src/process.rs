@@ -3,41 +3,94 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    process::{Child, ChildStdout, Command, Stdio},
+    process::{Child, ChildStdout, Command, ExitStatus, Stdio},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
+use regex::Regex;
+
 use crate::{Error, Fault, Result};
+
+static VERSION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?m)(?:^[^\[\n]*?[ "])(\d+(?:\.\d+)+)"#).expect("valid"));
 
 /// A child and all that it starts. Dropping it ends them.
 pub struct ProcessTree {
     child: Child,
     /// An environment variable that only this tree has.
     mark: String,
+    is_released: bool,
 }
 
 impl ProcessTree {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         platform::prepare(command);
         let mark = format!("LOADSMITH_TREE_{}", uuid::Uuid::new_v4().simple());
-        Ok(Self { child: command.env(&mark, "1").stdin(Stdio::null()).spawn()?, mark })
+        Ok(Self { child: command.env(&mark, "1").stdin(Stdio::null()).spawn()?, mark, is_released: false })
     }
 
     pub fn take_stdout(&mut self) -> Option<ChildStdout> {
         self.child.stdout.take()
     }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// `None` while the child runs.
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    /// Leaves running what the child has started.
+    pub fn release(mut self) {
+        self.is_released = true;
+    }
 }
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
-        platform::end_tree(&mut self.child, &self.mark);
+        if !self.is_released {
+            platform::end_tree(&mut self.child, &self.mark);
+        }
+    }
+}
+
+/// Counts Ctrl-C and requests to terminate, for work that must finish in order. They no longer end the program.
+#[derive(Clone, Default)]
+pub struct Interrupts(Arc<AtomicUsize>);
+
+impl Interrupts {
+    pub fn listen() -> Result<Self> {
+        let mut signals = platform::Signals::new().map_err(|cause| Error::input(format!("cannot start: {cause}")))?;
+        let interrupts = Self::default();
+        let counter = interrupts.clone();
+        tokio::spawn(async move {
+            while signals.next().await.is_some() {
+                counter.add();
+            }
+        });
+        Ok(interrupts)
+    }
+
+    pub fn add(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.load(Ordering::Relaxed)
     }
 }
 
 /// Runs `work` until it ends or the user interrupts. Dropping it ends the processes that it started.
 pub async fn interruptible<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let interrupted = async { platform::Signals::new().ok()?.next().await };
     tokio::select! {
         biased;
-        Ok(()) = platform::interrupted() => Err(Error::new(Fault::Interrupted, "interrupted")),
+        Some(()) = interrupted => Err(Error::new(Fault::Interrupted, "interrupted")),
         result = work => result,
     }
 }
@@ -48,6 +101,24 @@ pub fn find_program(variable: &str, names: &[&str]) -> Option<PathBuf> {
         Some(path) => which::which(path).ok(),
         None => names.iter().find_map(|name| which::which(name).ok()),
     }
+}
+
+pub fn version_of(program: &Path, flag: &str) -> Option<String> {
+    // JMeter leaves a log wherever it starts.
+    let scratch = tempfile::tempdir().ok()?;
+    let output = Command::new(program)
+        .arg(flag)
+        .current_dir(scratch.path())
+        .output()
+        .ok()
+        .filter(|output| output.status.success())?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    Some(VERSION.captures(&text)?[1].to_owned())
+}
+
+/// A command line of the user's, for the system's shell.
+pub fn shell(line: &str) -> Command {
+    platform::shell(line)
 }
 
 pub fn is_root() -> bool {
@@ -68,7 +139,7 @@ mod platform {
     };
 
     use rustix::process::{self, Pid, Signal, WaitOptions};
-    use tokio::signal::unix::{SignalKind, signal};
+    use tokio::signal::unix::{self, SignalKind, signal};
 
     pub fn prepare(command: &mut Command) {
         command.process_group(0);
@@ -107,12 +178,28 @@ mod platform {
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(stray).collect()
     }
 
-    pub async fn interrupted() -> io::Result<()> {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        tokio::select! {
-            _ = interrupt.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
+    pub struct Signals {
+        interrupt: unix::Signal,
+        terminate: unix::Signal,
+    }
+
+    impl Signals {
+        pub fn new() -> io::Result<Self> {
+            Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
         }
+
+        pub async fn next(&mut self) -> Option<()> {
+            tokio::select! {
+                received = self.interrupt.recv() => received,
+                received = self.terminate.recv() => received,
+            }
+        }
+    }
+
+    pub fn shell(line: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", line]);
+        command
     }
 
     pub fn is_root() -> bool {
@@ -128,6 +215,7 @@ mod platform {
 mod platform {
     use std::{
         io,
+        os::windows::process::CommandExt,
         path::Path,
         process::{Child, Command},
     };
@@ -139,8 +227,22 @@ mod platform {
         let _ = child.wait();
     }
 
-    pub async fn interrupted() -> io::Result<()> {
-        tokio::signal::ctrl_c().await
+    pub struct Signals(tokio::signal::windows::CtrlC);
+
+    impl Signals {
+        pub fn new() -> io::Result<Self> {
+            tokio::signal::windows::ctrl_c().map(Self)
+        }
+
+        pub async fn next(&mut self) -> Option<()> {
+            self.0.recv().await
+        }
+    }
+
+    pub fn shell(line: &str) -> Command {
+        let mut command = Command::new("cmd");
+        command.arg("/C").raw_arg(line);
+        command
     }
 
     pub fn is_root() -> bool {
