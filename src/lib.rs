@@ -22,6 +22,7 @@ pub mod recording;
 pub mod render;
 pub mod report;
 pub mod results;
+pub mod run;
 pub mod scope;
 pub mod script;
 pub mod session;

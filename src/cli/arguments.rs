@@ -25,6 +25,22 @@ impl From<ConnectionArguments> for Connection {
     }
 }
 
+#[derive(clap::Args)]
+pub struct OriginArguments {
+    /// The app's address, in place of the recorded one
+    #[arg(long, value_name = "URL", value_parser = web_url)]
+    pub base_url: Option<Url>,
+    /// Send what was recorded for one origin to another; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = old_and_new)]
+    pub map: Vec<(String, Url)>,
+}
+
+fn old_and_new(text: &str) -> Result<(String, Url), String> {
+    let (old, new) =
+        text.split_once('=').ok_or("expected two origins, like https://cdn.example.com=http://localhost:9000")?;
+    Ok((old.to_owned(), web_url(new)?))
+}
+
 pub fn web_url(text: &str) -> Result<Url, String> {
     Url::parse(text)
         .ok()

@@ -5,6 +5,7 @@ mod convert;
 mod doctor;
 mod progress;
 mod render;
+mod run;
 mod summary;
 mod verify;
 
@@ -34,6 +35,8 @@ enum Command {
     Render(render::Arguments),
     /// Play a converted session against the live app
     Verify(verify::Arguments),
+    /// Put the app under load with JMeter, and judge the requirements
+    Run(Box<run::Arguments>),
     /// Say which programs are missing, and how to get them
     Doctor,
 }
@@ -42,17 +45,21 @@ pub fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
     let _ = miette::set_hook(Box::new(|_| Box::new(miette::MietteHandlerOpts::new().wrap_lines(false).build())));
     let out = Output { json };
+    // `run` stops by itself on Ctrl-C, to keep its results and tear down.
+    let handles_interrupts = matches!(command, Command::Run(_));
     let run = async {
         match command {
             Command::Convert(arguments) => convert::run(*arguments, out).await,
             Command::Render(arguments) => render::run(arguments, out),
             Command::Verify(arguments) => verify::run(arguments, out).await,
+            Command::Run(arguments) => run::run(*arguments, out).await,
             Command::Doctor => Ok(doctor::run(out)),
         }
     };
     let runtime = tokio::runtime::Runtime::new().map_err(|cause| Error::input(format!("cannot start: {cause}")));
     let outcome: Result<u8> = runtime.and_then(|runtime| {
-        let outcome = runtime.block_on(process::interruptible(run));
+        let outcome =
+            if handles_interrupts { runtime.block_on(run) } else { runtime.block_on(process::interruptible(run)) };
         // A name lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
         outcome

@@ -56,7 +56,7 @@ pub async fn verify(options: &VerifyOptions, progress: &dyn Progress) -> Result<
         connection.insecure = session.trust == Trust::Any;
         connection.ca_file = (session.trust == Trust::CaFile).then(|| folder.root.join(session::CA_FILE));
     }
-    let origins = moved_origins(session.origins.clone(), options)?;
+    let origins = moved_origins(&session.origins, options.base_url.as_ref(), &options.moves)?;
     let stage = Stage {
         origins: &origins,
         pool: &folder.pool(&session)?,
@@ -75,10 +75,11 @@ pub async fn verify(options: &VerifyOptions, progress: &dyn Progress) -> Result<
     Ok(Summary::of_cases(cases, &[]))
 }
 
-fn moved_origins(mut origins: Vec<Origin>, options: &VerifyOptions) -> Result<Vec<Origin>> {
-    let recorded = origins.clone();
-    let main = options.base_url.iter().map(|url| (session::MAIN_ORIGIN, url));
-    for (old, new) in main.chain(options.moves.iter().map(|(old, new)| (old.trim_end_matches('/'), new))) {
+/// `moves` names each origin by its name, host or URL.
+pub fn moved_origins(recorded: &[Origin], base_url: Option<&Url>, moves: &[(String, Url)]) -> Result<Vec<Origin>> {
+    let mut origins = recorded.to_vec();
+    let main = base_url.into_iter().map(|url| (session::MAIN_ORIGIN, url));
+    for (old, new) in main.chain(moves.iter().map(|(old, new)| (old.trim_end_matches('/'), new))) {
         let is_meant = |origin: &Origin| {
             origin.name == old || origin.url == old || origin.url.split_once("://").is_some_and(|(_, host)| host == old)
         };

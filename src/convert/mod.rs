@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 pub use self::{
-    again::{RenderOptions, VerifyOptions, render, verify},
+    again::{RenderOptions, VerifyOptions, moved_origins, render, verify},
     inputs::{Connection, Options},
     summary::{CaseSummary, Problem, Summary},
 };
