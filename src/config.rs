@@ -1,10 +1,15 @@
 //! `loadsmith.toml`: the tester's decisions.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::Deserialize;
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    environment::Target,
+    precondition::Precondition,
+    workload::{CaseSettings, Workload},
+};
 
 pub const FILE: &str = "loadsmith.toml";
 
@@ -12,7 +17,24 @@ pub const FILE: &str = "loadsmith.toml";
 pub const STARTER: &str = r#"# Your decisions. loadsmith reads this file and never changes it.
 
 # [workload]
-# think = "5s"    # the mean pause after each action; it varies by half of that
+# users = 50
+# duration = "10m"    # or a number of loops
+# rampup = "1m"
+# think = "5s"        # the mean pause after each action; it varies by half of that
+# rate = "10000/h"    # iterations, over all users
+# pool = "cycle"      # or "per-user", or "once"
+
+# To sign in once and repeat the steps between:
+# [[test_case]]
+# name = "Order a kettle"
+# weight = 1
+# loop_from = "Search"
+# end_from = "Sign out"
+
+# [[requirement]]
+# object = "Search"
+# users = 50
+# p95 = "2s"
 
 # To supply a value that loadsmith could not explain, copy its place from the summary:
 # [[value]]
@@ -28,19 +50,14 @@ pub struct Config {
     pub workload: Workload,
     #[serde(rename = "value")]
     pub values: Vec<Supplied>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Workload {
-    #[serde(deserialize_with = "duration")]
-    pub think: Duration,
-}
-
-impl Default for Workload {
-    fn default() -> Self {
-        Self { think: Duration::from_secs(5) }
-    }
+    #[serde(rename = "test_case")]
+    pub test_cases: Vec<CaseSettings>,
+    #[serde(rename = "requirement")]
+    pub requirements: Vec<Target>,
+    /// A requirement's object, and the test case or action that it is.
+    pub objects: BTreeMap<String, String>,
+    #[serde(rename = "precondition")]
+    pub preconditions: Vec<Precondition>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -80,13 +97,6 @@ impl TryFrom<SuppliedEntry> for Supplied {
     }
 }
 
-fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    let text = String::deserialize(input)?;
-    let signed = text.to_lowercase().parse::<jiff::SignedDuration>().ok();
-    let duration = signed.and_then(|signed| signed.try_into().ok());
-    duration.ok_or_else(|| D::Error::custom(format!("`{text}` is not a duration like \"5s\" or \"800ms\"")))
-}
-
 impl Config {
     pub fn from_toml(file: &str, text: &str) -> Result<Self> {
         toml::from_str(text).map_err(|cause| {
@@ -105,12 +115,15 @@ mod tests {
     fn the_starters_examples_are_valid() {
         let uncommented = STARTER.lines().filter(|line| line.contains(['[', '='])).map(|line| &line[2..]);
         let config = Config::from_toml(FILE, &uncommented.collect::<Vec<_>>().join("\n")).unwrap();
-        assert_eq!((config.workload.think, config.values.len()), (Duration::from_secs(5), 1));
+        assert_eq!((config.workload.think, config.values.len()), (std::time::Duration::from_secs(5), 1));
     }
 
     #[test]
     fn a_misspelt_key_is_named_with_its_line() {
         let message = Config::from_toml(FILE, "[workload]\nthnk = \"1s\"").unwrap_err().message;
-        assert_eq!(message, "loadsmith.toml, line 2: unknown field `thnk`, expected `think`");
+        assert!(
+            message.starts_with("loadsmith.toml, line 2: unknown field `thnk`, expected one of `users`"),
+            "{message}"
+        );
     }
 }

@@ -20,9 +20,9 @@ pub mod proxy;
 pub mod rate;
 pub mod recording;
 pub mod render;
+pub mod report;
 pub mod requirements;
 pub mod requirements_file;
-pub mod report;
 pub mod results;
 pub mod run;
 pub mod scope;
@@ -30,5 +30,6 @@ pub mod script;
 pub mod session;
 pub mod stored;
 pub mod value;
+pub mod workload;
 
 pub use error::{Error, Fault, Result};

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 const LONGEST_IDENTIFIER: usize = 48;
 
 /// `issue[subject]` gives `issue_subject`. Text with no usable letter gives `fallback`.
@@ -27,6 +29,18 @@ pub fn split_words(text: &str) -> Vec<String> {
         previous = c;
     }
     spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+/// The words of a key, in the singular, so that `/orders/` meets `order_id`.
+pub fn stems(key: &str) -> Vec<String> {
+    let singular =
+        |word: String| word.strip_suffix('s').filter(|stem| stem.len() > 1).map(str::to_owned).unwrap_or(word);
+    split_words(key)
+        .into_iter()
+        .filter(|word| !word.bytes().all(|b| b.is_ascii_digit()))
+        .map(singular)
+        .unique()
+        .collect()
 }
 
 /// Whether two names are the same but for letter case and punctuation.

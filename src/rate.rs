@@ -66,14 +66,14 @@ impl fmt::Display for Rate {
 
 impl Environment {
     /// The lowest rate that meets every throughput requirement, with headroom.
-    ///
-    /// `shares` weighs the session's test cases, in their order. A test case that it does not reach weighs 1.
-    pub fn rate(&self, session: &Session, shares: &[f64]) -> Option<Rate> {
-        let share = |case: usize| shares.get(case).copied().unwrap_or(1.0);
+    pub fn rate(&self, session: &Session) -> Option<Rate> {
+        let share = |case: usize| f64::from(session.test_cases[case].weight);
         let all_shares: f64 = (0..session.test_cases.len()).map(share).sum();
         let iterations_per_second = |Pair { metric, scope, .. }: &Pair| {
             let is_upper_limit = matches!(metric.comparator, Some(Comparator::Below | Comparator::AtMost));
-            let wanted = metric.value.filter(|_| metric.unit == Some(Unit::PerS) && !is_upper_limit)?;
+            let wanted = metric
+                .value
+                .filter(|_| metric.unit == Some(Unit::PerS) && !is_upper_limit && metric.counted != "bytes")?;
             let counted = scope.as_ref()?.counted(session, &metric.counted);
             let per_iteration = counted.iter().map(|one| one.worth * share(one.case)).sum::<f64>() / all_shares;
             Some(wanted / per_iteration).filter(|rate| rate.is_finite() && *rate > 0.0)
@@ -104,16 +104,18 @@ mod tests {
 
     #[test]
     fn a_throughput_becomes_iterations_by_what_it_counts() {
-        let rate = |scope, counted: &str, shares: &[f64]| {
+        let rate = |scope, counted: &str, weights: &[u32]| {
+            let mut session = session(&["Buy", "Look"]);
+            session.test_cases.iter_mut().zip(weights).for_each(|(case, weight)| case.weight = *weight);
             let metric = Parameter { counted: counted.into(), ..parameter(Aspect::Throughput, 1.0) };
-            environment(vec![], scope, metric).rate(&session(&["Buy", "Look"]), shares).map(Rate::per_hour)
+            environment(vec![], scope, metric).rate(&session).map(Rate::per_hour)
         };
         let buy = || Scope::TestCase("Buy".into());
         assert_eq!(rate(Scope::System, "orders", &[]), Some(3780.0));
         assert_eq!(rate(Scope::System, "requests", &[]), Some(3780.0 / 4.0));
         assert_eq!(rate(Scope::System, "pages", &[]), Some(3780.0 / 2.0));
-        assert_eq!(rate(buy(), "orders", &[1.0, 3.0]), Some(3780.0 * 4.0));
+        assert_eq!(rate(buy(), "orders", &[1, 3]), Some(3780.0 * 4.0));
         assert_eq!(rate(Scope::Actions(vec!["Buy: Pay".into()]), "requests", &[]), Some(3780.0 * 2.0));
-        assert_eq!(rate(buy(), "orders", &[0.0, 1.0]), None);
+        assert_eq!(rate(buy(), "orders", &[0, 1]), None);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     environment::Scope,
-    session::{Action, Role, Session, TestCase},
+    session::{Action, Phase, Role, Session, TestCase},
 };
 
 /// A transaction that counts towards a throughput.
@@ -32,7 +32,8 @@ impl Scope {
         let worth_of = worth_of_action(things);
         let in_case = |(index, case): (usize, &TestCase)| {
             let counted = |label, worth: usize| Counted { case: index, label, worth: worth as f64 };
-            let actions = case.actions().filter(|action| !action.requests.is_empty());
+            let actions =
+                case.actions().filter(|action| action.phase == Phase::Loop || matches!(self, Self::Actions(_)));
             let actions = actions.map(|action| (action_label(session, case, action), action));
             match (self, worth_of) {
                 (Self::Actions(labels), _) => {
@@ -43,7 +44,8 @@ impl Scope {
                 (_, None) => vec![counted(case.name.clone(), 1)],
             }
         };
-        session.test_cases.iter().enumerate().flat_map(in_case).filter(|counted| counted.worth > 0.0).collect()
+        let running = session.test_cases.iter().enumerate().filter(|(_, case)| case.weight > 0);
+        running.flat_map(in_case).filter(|counted| counted.worth > 0.0).collect()
     }
 }
 
@@ -70,9 +72,9 @@ pub(crate) mod examples {
     pub fn session(cases: &[&str]) -> Session {
         let action = |(name, requests): (&str, usize)| {
             let requests = vec![Request::default(); requests];
-            Step::Action(Action { name: name.into(), command: "click".into(), step: 1, requests })
+            Step::Action(Action { name: name.into(), command: "click".into(), step: 1, requests, ..Action::default() })
         };
-        let case = |name: &&str| TestCase { name: (*name).into(), steps: [("Open", 1), ("Pay", 3)].map(action).into() };
+        let case = |name: &&str| TestCase::new((*name).into(), [("Open", 1), ("Pay", 3)].map(action).into());
         Session { test_cases: cases.iter().map(case).collect(), ..Session::default() }
     }
 

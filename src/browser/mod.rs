@@ -65,7 +65,15 @@ pub async fn record(
     }
     let exchanges = exchanges(proxy.traffic.since(0), bodies);
     let (steps, opened) = runner.finish();
-    Ok(Recording { version: recording::VERSION, test: test.name.clone(), row: pool.row(row), opened, steps, exchanges })
+    Ok(Recording {
+        version: recording::VERSION,
+        test: test.name.clone(),
+        row: pool.row(row),
+        row_index: row,
+        opened,
+        steps,
+        exchanges,
+    })
 }
 
 /// The IDE sets the size right after the first page. Starting at that size saves laying the page out twice.

@@ -4,7 +4,7 @@ use std::{net::IpAddr, path::PathBuf};
 
 use url::Url;
 
-use crate::convert::Connection;
+use crate::convert::{Connection, ScriptOptions};
 
 #[derive(clap::Args)]
 pub struct ConnectionArguments {
@@ -17,6 +17,25 @@ pub struct ConnectionArguments {
     /// Reach a host name at this IP address, without asking DNS
     #[arg(long, value_name = "HOST=ADDRESS", value_parser = host_and_address)]
     resolve: Vec<(String, IpAddr)>,
+}
+
+#[derive(clap::Args)]
+pub struct ScriptArguments {
+    /// The load tools to write for: jmeter, opensta, locust [default: those in the folder, or else jmeter]
+    #[arg(long, value_delimiter = ',')]
+    target: Vec<String>,
+    /// A folder of templates that replace built-in ones or add a target; it is remembered
+    #[arg(long, value_name = "DIR")]
+    templates: Option<PathBuf>,
+    /// Performance requirements (CSV or xlsx) to annotate the scripts with; a copy is kept in the folder
+    #[arg(long, value_name = "FILE")]
+    requirements: Option<PathBuf>,
+}
+
+impl From<ScriptArguments> for ScriptOptions {
+    fn from(arguments: ScriptArguments) -> Self {
+        Self { targets: arguments.target, templates: arguments.templates, requirements: arguments.requirements }
+    }
 }
 
 impl From<ConnectionArguments> for Connection {

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::{
     Output,
-    arguments::{ConnectionArguments, web_url},
+    arguments::{ConnectionArguments, ScriptArguments, web_url},
     progress::Terminal,
     summary,
 };
@@ -24,9 +24,8 @@ pub struct Arguments {
     /// The app's address, in place of the script's
     #[arg(long, value_name = "URL", value_parser = web_url)]
     base_url: Option<Url>,
-    /// The load tools to write for [default: those in the folder, or else jmeter]
-    #[arg(long, value_delimiter = ',')]
-    target: Vec<String>,
+    #[command(flatten)]
+    output: ScriptArguments,
     /// Convert only this test; may be repeated
     #[arg(long, value_name = "NAME")]
     test: Vec<String>,
@@ -61,7 +60,7 @@ pub async fn run(arguments: Arguments, out: Output) -> Result<u8> {
         out: arguments.out,
         data: arguments.data,
         base_url: arguments.base_url,
-        targets: arguments.target,
+        output: arguments.output.into(),
         choice: Choice { tests: arguments.test, suite: arguments.suite },
         replays: arguments.replays.into(),
         wait: Duration::from_secs(arguments.wait.into()),

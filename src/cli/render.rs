@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Output, summary};
+use super::{Output, arguments::ScriptArguments, summary};
 use crate::{Result, convert};
 
 #[derive(clap::Args)]
@@ -8,9 +8,8 @@ pub struct Arguments {
     /// A folder that `convert` wrote
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// The load tools to write for [default: those in the folder]
-    #[arg(long, value_delimiter = ',')]
-    target: Vec<String>,
+    #[command(flatten)]
+    output: ScriptArguments,
     /// Replace generated files even if they were edited
     #[arg(long)]
     force: bool,
@@ -18,6 +17,6 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: Output) -> Result<u8> {
     let options =
-        convert::RenderOptions { folder: arguments.folder, targets: arguments.target, force: arguments.force };
+        convert::RenderOptions { folder: arguments.folder, output: arguments.output.into(), force: arguments.force };
     Ok(summary::show(&convert::render(&options)?, out))
 }

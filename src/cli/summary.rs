@@ -29,7 +29,18 @@ fn text(summary: &Summary) -> String {
         Standing::Failed => "not proven, and marked as failed",
     };
     let scripts = summary.scripts.iter().map(|script| format!("Wrote {} ({standing})", script.display()));
-    summary.test_cases.iter().flat_map(case).chain(scripts).map(|line| line + "\n").collect()
+    let environments =
+        (!summary.environments.is_empty()).then(|| format!("Environments: {}", summary.environments.join(", ")));
+    let notices = summary.notices.iter().map(|notice| format!("Notice: {notice}"));
+    summary
+        .test_cases
+        .iter()
+        .flat_map(case)
+        .chain(environments)
+        .chain(notices)
+        .chain(scripts)
+        .map(|line| line + "\n")
+        .collect()
 }
 
 fn case(case: &CaseSummary) -> Vec<String> {

@@ -1,21 +1,29 @@
 //! `render` and `verify`, which work from the output folder alone.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::{Connection, Progress, Summary, summary::CaseSummary};
+use super::{
+    Connection, Progress, ScriptOptions, Summary,
+    rows::Rows,
+    scripts::{REQUIREMENTS, Scripts},
+    summary::CaseSummary,
+};
 use crate::{
     Error, Result,
+    config::{self, Config},
+    data::Pool,
+    environment,
     output::{Change, Folder},
     player::{self, Replays, Stage},
-    render::{self, Templates},
-    session::{self, Origin, Trust},
+    session::{self, Origin, Session, Trust},
+    workload,
 };
 
 pub struct RenderOptions {
     pub folder: PathBuf,
-    pub targets: Vec<String>,
+    pub output: ScriptOptions,
     pub force: bool,
 }
 
@@ -27,50 +35,70 @@ pub struct VerifyOptions {
     pub connection: Connection,
 }
 
+/// The folder's session, with the workload applied, and the notices that this gave.
+fn session_and_config(folder: &Folder) -> Result<(Session, Config, Vec<String>)> {
+    let (mut session, config) = (folder.session()?, folder.config()?);
+    let notices = workload::apply(&config.test_cases, &mut session)?;
+    Ok((session, config, notices))
+}
+
 pub fn render(options: &RenderOptions) -> Result<Summary> {
     let folder = Folder::open(&options.folder)?;
-    let session = folder.session()?;
-    let templates = Templates::built_in();
-    let targets =
-        if options.targets.is_empty() { super::targets(&[], &folder, &templates)? } else { options.targets.clone() };
-    let files = render::render(&session, &folder.config()?, &templates, &targets)?.files;
-    let mut summary = Summary::empty(folder.manifest.standing);
-    summary.scripts = files.keys().map(PathBuf::from).collect();
-    let replaces = |path: &str| path.split_once('/').is_some_and(|(top, _)| targets.iter().any(|target| target == top));
+    let (session, config, notices) = session_and_config(&folder)?;
+    let scripts = Scripts::read(&options.output, false, &folder, &config)?;
+    let mut summary = Summary { notices, ..Summary::empty(folder.manifest.standing) };
+    // A pool with passwords is kept out of git, so a fresh clone has none. Only a target that copies the rows needs it.
+    let pool = if session.pools.iter().all(|pool| folder.root.join(pool.path()).exists()) {
+        folder.pool(&session)?
+    } else {
+        Pool::default()
+    };
+    let files = scripts.render(&session, &config, &pool, &folder.uploads()?, &mut summary)?;
+    let in_target =
+        |path: &str| path.split_once('/').is_some_and(|(top, _)| scripts.targets.iter().any(|target| target == top));
     folder.commit(&Change {
         files,
-        replaces: &replaces,
-        describe: &|_| {},
+        replaces: &|path| in_target(path) || path == environment::FILE,
+        describe: &|manifest| scripts.remember(&mut manifest.inputs, &folder.root),
         recordings: None,
-        may_overwrite: &|_| options.force,
+        may_overwrite: &|path| options.force || (path == REQUIREMENTS && scripts.keeps_requirements),
     })?;
     summary.written_to(&folder.root);
     Ok(summary)
 }
 
+/// Brings JMeter's plan up to date with `loadsmith.toml`, unless the tester has edited it. Returns what to tell them.
+pub fn refresh_plan(root: &Path) -> Result<Vec<String>> {
+    let folder = Folder::open(root)?;
+    let is_rendered = |path: &str| path.starts_with("jmeter/") || path == environment::FILE;
+    if !folder.manifest.files.keys().any(|path| path.starts_with("jmeter/")) {
+        return Ok(Vec::new());
+    }
+    if let Err(edited) = folder.refuse_edits(&is_rendered) {
+        return Ok(vec![format!("Running the plan as it is, without any later change to {}; {edited}", config::FILE)]);
+    }
+    let output = ScriptOptions { targets: vec!["jmeter".to_owned()], ..ScriptOptions::default() };
+    Ok(render(&RenderOptions { folder: root.to_owned(), output, force: false })?.notices)
+}
+
 pub async fn verify(options: &VerifyOptions, progress: &dyn Progress) -> Result<Summary> {
     let folder = Folder::open(&options.folder)?;
-    let session = folder.session()?;
+    let (session, config, _) = session_and_config(&folder)?;
     let mut connection = options.connection.clone();
     if !connection.insecure && connection.ca_file.is_none() {
         connection.insecure = session.trust == Trust::Any;
         connection.ca_file = (session.trust == Trust::CaFile).then(|| folder.root.join(session::CA_FILE));
     }
     let origins = moved_origins(&session.origins, options.base_url.as_ref(), &options.moves)?;
-    let stage = Stage {
-        origins: &origins,
-        pool: &folder.pool(&session)?,
-        files: &folder.uploads()?,
-        route: &connection.trust()?.route,
-    };
+    let (name, key_columns) = session.pools.first().map_or(("", 0), |pool| (&pool.name, pool.key_columns));
+    let rows = Rows::new(&folder, &config, name, key_columns);
+    let (pool, files, route) = (&folder.pool(&session)?, &folder.uploads()?, &connection.trust()?.route);
+    let stage = Stage { origins: &origins, pool, files, route, repeats_loop: !rows.are_used_once() };
     let mut cases = Vec::new();
-    for case in &session.test_cases {
+    for case in session.test_cases.iter().filter(|case| case.weight > 0) {
         progress.phase(&format!("{}: proof", case.name), 0);
-        cases.push(CaseSummary::new(
-            case,
-            Default::default(),
-            vec![player::prove(case, &stage, &Replays::default()).await],
-        ));
+        let proof = player::prove(case, &stage, &rows.for_proof(pool, &[])?, &Replays::default()).await;
+        cases.push(CaseSummary::new(case, Default::default(), &[], vec![proof]));
     }
     Ok(Summary::of_cases(cases, &[]))
 }

@@ -8,13 +8,14 @@ use std::{
 
 use url::Url;
 
+use super::{ScriptOptions, rows::Rows};
 use crate::{
     Error, Result,
     config::Config,
     data::Pool,
     input::{LARGEST_DATA, LARGEST_SCRIPT, LARGEST_SETTINGS, read_bytes, read_text},
     names::Namespace,
-    output::{Folder, Inputs},
+    output::{Folder, Inputs, relative_to},
     proxy::{Certificates, Route},
     script::{Operation, Piece, Script, side},
     session::Trust,
@@ -25,7 +26,7 @@ pub struct Options {
     pub out: PathBuf,
     pub data: Option<PathBuf>,
     pub base_url: Option<Url>,
-    pub targets: Vec<String>,
+    pub output: ScriptOptions,
     pub choice: side::Choice,
     pub replays: usize,
     pub wait: Duration,
@@ -56,6 +57,7 @@ pub struct Loaded {
     pub pool: Pool,
     pub config: Config,
     pub trust: Trusted,
+    pub rows: Rows,
     data_file: Option<PathBuf>,
 }
 
@@ -82,15 +84,12 @@ impl Connection {
 
 impl Options {
     pub(super) fn inputs(&self, folder: &Path) -> Inputs {
-        let relative = |path: &PathBuf| {
-            let [path, folder] =
-                [path.as_path(), folder].map(|path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
-            pathdiff::diff_paths(&path, folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
-        };
+        let relative = |path: &PathBuf| relative_to(folder, path);
         Inputs {
             scripts: self.scripts.iter().map(relative).collect(),
             data: self.data.as_ref().map(relative),
             base_url: self.base_url.as_ref().map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path())),
+            templates: None,
             tests: self.choice.tests.clone(),
             suite: self.choice.suite.clone(),
             allowed_hosts: self.allowed_hosts.clone(),
@@ -116,7 +115,9 @@ impl Loaded {
         };
         scripts.iter_mut().try_for_each(|(script, ..)| script.bind(&pool))?;
         let data_file = options.data.as_ref().and_then(|path| path.canonicalize().ok());
-        Ok(Self { scripts, pool, config: folder.config()?, trust: options.connection.trust()?, data_file })
+        let config = folder.config()?;
+        let rows = Rows::new(folder, &config, &pool.name(), pool.columns.len());
+        Ok(Self { scripts, pool, config, rows, trust: options.connection.trust()?, data_file })
     }
 
     /// A generated pool that the tester has added rows to can be the next conversion's data.

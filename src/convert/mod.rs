@@ -4,25 +4,29 @@ mod again;
 mod inputs;
 mod proving;
 mod recording;
+mod rows;
+mod scripts;
 mod summary;
-
-use std::path::PathBuf;
 
 use itertools::Itertools;
 
 pub use self::{
-    again::{RenderOptions, VerifyOptions, moved_origins, render, verify},
+    again::{RenderOptions, VerifyOptions, moved_origins, refresh_plan, render, verify},
     inputs::{Connection, Options},
+    scripts::ScriptOptions,
     summary::{CaseSummary, Problem, Summary},
 };
-use self::{inputs::Loaded, proving::Proven};
+use self::{
+    inputs::Loaded,
+    proving::Proven,
+    scripts::{REQUIREMENTS, Scripts},
+};
 use crate::{
     Result,
     correlate::Correlated,
     output::{self, Change, Files, Folder, Standing},
     recording::Bodies,
-    render::{self, DEFAULT_TARGET, Templates},
-    session, stored,
+    session, stored, workload,
 };
 
 /// Shows how far a command has come.
@@ -34,36 +38,45 @@ pub trait Progress {
 pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let folder = Folder::open(&options.out)?;
     let loaded = Loaded::read(options, &folder)?;
-    let templates = Templates::built_in();
-    let targets = targets(&options.targets, &folder, &templates)?;
-    if !options.force {
-        folder.refuse_edits(&|path| !loaded.is_read_from(&folder.root.join(path)))?;
-    }
+    let scripts = Scripts::read(&options.output, true, &folder, &loaded.config)?;
+    // What the tester edited and then gave as input is not lost by being written again.
+    let may_overwrite = |folder: &Folder, path: &str| {
+        options.force
+            || loaded.is_read_from(&folder.root.join(path))
+            || (path == REQUIREMENTS && scripts.keeps_requirements)
+    };
+    folder.refuse_edits(&|path| !may_overwrite(&folder, path))?;
 
     let mut bodies = Bodies::default();
     let (tests, mut failures) = recording::record(options, &loaded, &folder, &mut bodies, progress).await?;
     let Proven { mut correlated, proofs } =
         proving::correlate_and_prove(options, &loaded, &tests, &bodies, progress).await?;
     failures.append(&mut correlated.failures);
-    let mut summary = Summary::new(&correlated, proofs, &failures);
-    if correlated.session.test_cases.is_empty() {
+    let Correlated { session, data, notes, .. } = &mut correlated;
+    let cases = itertools::izip!(&session.test_cases, &*notes, proofs).map(|(case, notes, proofs)| {
+        let rows = if loaded.pool.rows.is_empty() { Vec::new() } else { proving::rows_replayed(&tests, case) };
+        CaseSummary::new(case, notes.clone(), &rows, proofs)
+    });
+    let mut summary = Summary::of_cases(cases.collect(), &failures);
+    if session.test_cases.is_empty() {
         return Ok(summary);
     }
 
-    correlated.session.problems = summary.problems.iter().map(|problem| problem.place.clone()).unique().collect();
-    let mut files = render::render(&correlated.session, &loaded.config, &templates, &targets)?.files;
-    summary.scripts = files.keys().map(PathBuf::from).collect();
+    session.problems = summary.problems.iter().map(|problem| problem.place.clone()).unique().collect();
+    summary.notices = workload::apply(&loaded.config.test_cases, session)?;
+    let mut files = scripts.render(session, &loaded.config, &data.pool, &data.files, &mut summary)?;
     files.extend(model_files(&correlated, &loaded));
 
     let is_beside = summary.standing == Standing::Failed && folder.manifest.is_good();
     let destination = if is_beside { &folder.beside()? } else { &folder };
-    let inputs = options.inputs(&destination.root);
+    let mut inputs = options.inputs(&destination.root);
+    scripts.remember(&mut inputs, &destination.root);
     destination.commit(&Change {
         files,
         replaces: &|_| true,
         describe: &|manifest| (manifest.inputs, manifest.standing) = (inputs.clone(), summary.standing),
         recordings: Some(output::recording_files(&tests, &bodies)),
-        may_overwrite: &|path| options.force || loaded.is_read_from(&destination.root.join(path)),
+        may_overwrite: &|path| may_overwrite(destination, path),
     })?;
     folder.create_config()?;
     if summary.standing != Standing::Failed {
@@ -71,24 +84,6 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     }
     summary.written_to(&destination.root);
     Ok(summary)
-}
-
-/// Those asked for, and those that the folder already has, which would otherwise go stale.
-fn targets(asked: &[String], folder: &Folder, templates: &Templates) -> Result<Vec<String>> {
-    let is_there = |target: &&str| {
-        folder
-            .manifest
-            .files
-            .keys()
-            .any(|path| path.starts_with(&format!("{target}/")) && folder.root.join(path).exists())
-    };
-    let mut targets =
-        asked.iter().cloned().chain(templates.targets().filter(is_there).map(str::to_owned)).unique().collect_vec();
-    if targets.is_empty() {
-        targets.push(DEFAULT_TARGET.to_owned());
-    }
-    targets.iter().try_for_each(|target| templates.load(target).map(drop))?;
-    Ok(targets)
 }
 
 fn model_files(Correlated { session, data, .. }: &Correlated, loaded: &Loaded) -> Files {

@@ -13,6 +13,7 @@ use crate::{
     player::{self, Proof, Replays, Stage},
     recording::{Bodies, Recording},
     session::TestCase,
+    workload,
 };
 
 /// Each try changes the app, so there are few.
@@ -46,18 +47,21 @@ pub async fn correlate_and_prove(
         };
         let mut correlated = correlate::correlate(&input)?;
         correlated.session.trust = loaded.trust.kind;
+        workload::apply(&loaded.config.test_cases, &mut correlated.session)?;
         add_uploads_of_all_rows(&mut correlated.data, loaded)?;
         Ok::<_, Error>(correlated)
     };
     let prove = async |correlated: &Correlated, index: usize| {
         let Correlated { session, data, notes, .. } = correlated;
         progress.phase(&format!("{}: proof", session.test_cases[index].name), 0);
-        let stage =
-            Stage { origins: &session.origins, pool: &data.pool, files: &data.files, route: &loaded.trust.route };
+        let (route, repeats_loop) = (&loaded.trust.route, !loaded.rows.are_used_once());
+        let stage = Stage { origins: &session.origins, pool: &data.pool, files: &data.files, route, repeats_loop };
         // Stored recordings may be of an app that has been reset since, and hands out the same ids again.
         let evidence = notes[index].evidence.iter().filter(|_| !options.from_recordings);
         let values = evidence.map(|(variable, evidence)| (variable.clone(), evidence.values.clone())).collect();
-        player::prove(&session.test_cases[index], &stage, &Replays { rows_used: tests[0].len(), values }).await
+        let replays = Replays { rows: rows_replayed(tests, &session.test_cases[index]), values };
+        let rows = loaded.rows.for_proof(&data.pool, &replays.rows)?;
+        Ok::<_, Error>(player::prove(&session.test_cases[index], &stage, &rows, &replays).await)
     };
 
     let mut rejected = Rejected::new();
@@ -67,7 +71,7 @@ pub async fn correlate_and_prove(
         if !options.verify || !can_be_played(&correlated.notes[index]) {
             continue;
         }
-        proofs.push(prove(&correlated, index).await);
+        proofs.push(prove(&correlated, index).await?);
         let mut trial_rejected = rejected.clone();
         let mut trial: Option<Correlated> = None;
         let mut retries: Vec<Proof> = Vec::new();
@@ -78,7 +82,7 @@ pub async fn correlate_and_prove(
             else {
                 break;
             };
-            retries.push(prove(&other, index).await);
+            retries.push(prove(&other, index).await?);
             trial = Some(other);
         }
         if let Some(trial) = trial.filter(|_| retries.last().is_some_and(|proof| proof.failure.is_none())) {
@@ -89,6 +93,10 @@ pub async fn correlate_and_prove(
         }
     }
     Ok(Proven { correlated, proofs })
+}
+
+pub fn rows_replayed(tests: &[Vec<Recording>], case: &TestCase) -> Vec<usize> {
+    tests.iter().flatten().filter(|replay| replay.test == case.name).map(|replay| replay.row_index).collect()
 }
 
 fn can_be_played(notes: &Notes) -> bool {

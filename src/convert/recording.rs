@@ -59,10 +59,10 @@ async fn replays(
     progress: &dyn Progress,
 ) -> Result<Vec<Recording>, Failure> {
     let mut recordings = Vec::new();
-    for replay in 0..count {
+    for (replay, row) in loaded.rows.for_replays(&loaded.pool, count)?.into_iter().enumerate() {
         progress.phase(&format!("{}: replay {} of {count}", test.name, replay + 1), test.commands.len());
         let on_step = |command: &Command| progress.step(&command.label());
-        recordings.push(browser::record(test, &loaded.pool, replay, settings, bodies, &on_step).await?);
+        recordings.push(browser::record(test, &loaded.pool, row, settings, bodies, &on_step).await?);
     }
     Ok(recordings)
 }

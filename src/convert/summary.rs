@@ -7,10 +7,12 @@ use serde::Serialize;
 
 use crate::{
     Error, config,
-    correlate::{Correlated, Notes},
+    correlate::Notes,
+    environment::Environments,
     output::Standing,
     player::Proof,
-    session::TestCase,
+    render::Rendered,
+    session::{Request, Role, TestCase},
 };
 
 #[derive(Debug, Serialize)]
@@ -21,6 +23,9 @@ pub struct Summary {
     /// Absent where nothing was written.
     pub folder: Option<PathBuf>,
     pub scripts: Vec<PathBuf>,
+    /// The ids of the test environments.
+    pub environments: Vec<String>,
+    pub notices: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -50,15 +55,15 @@ pub struct CaseSummary {
 
 impl Summary {
     pub(super) fn empty(standing: Standing) -> Self {
-        Self { standing, problems: Vec::new(), test_cases: Vec::new(), folder: None, scripts: Vec::new() }
-    }
-
-    pub(super) fn new(correlated: &Correlated, proofs: Vec<Vec<Proof>>, failures: &[Error]) -> Self {
-        let cases = itertools::izip!(&correlated.session.test_cases, &correlated.notes, proofs);
-        Self::of_cases(
-            cases.map(|(case, notes, proofs)| CaseSummary::new(case, notes.clone(), proofs)).collect(),
-            failures,
-        )
+        Self {
+            standing,
+            problems: Vec::new(),
+            test_cases: Vec::new(),
+            folder: None,
+            scripts: Vec::new(),
+            environments: Vec::new(),
+            notices: Vec::new(),
+        }
     }
 
     pub(super) fn of_cases(test_cases: Vec<CaseSummary>, failures: &[Error]) -> Self {
@@ -76,6 +81,23 @@ impl Summary {
         Self { problems, test_cases, ..Self::empty(standing) }
     }
 
+    pub(super) fn add_scripts(&mut self, rendered: &Rendered) {
+        self.scripts = rendered.scripts.iter().map(PathBuf::from).collect();
+        self.notices.extend_from_slice(&rendered.notices);
+        for message in &rendered.unsupported {
+            self.problems.push(Problem { message: message.clone(), help: None, place: message.clone() });
+            self.standing = Standing::Failed;
+        }
+    }
+
+    pub(super) fn add_environments(&mut self, environments: &Environments) {
+        self.environments = environments.environments.iter().map(|environment| environment.id.clone()).collect();
+        if let count @ 1.. = environments.errors.len() {
+            self.notices
+                .push(format!("the requirements have {count} findings; `loadsmith requirements check` lists them"));
+        }
+    }
+
     pub(super) fn written_to(&mut self, folder: &Path) {
         self.scripts.iter_mut().for_each(|script| *script = folder.join(&script));
         self.folder = Some(folder.to_owned());
@@ -83,24 +105,17 @@ impl Summary {
 }
 
 impl CaseSummary {
-    pub(super) fn new(case: &TestCase, notes: Notes, proofs: Vec<Proof>) -> Self {
+    pub(super) fn new(case: &TestCase, notes: Notes, rows: &[usize], proofs: Vec<Proof>) -> Self {
         let (secondary, primary): (Vec<_>, Vec<_>) =
-            case.requests().partition(|request| request.role == crate::session::Role::Resource);
-        let variables = case.requests().flat_map(|request| {
-            request
-                .generate
-                .iter()
-                .map(|made| &made.variable)
-                .chain(request.extract.iter().map(|found| &found.variable))
-        });
+            case.requests().partition(|request| request.role == Role::Resource);
         Self {
             name: case.name.clone(),
             actions: case.actions().count(),
             primary_requests: primary.len(),
             secondary_requests: secondary.len() + case.requests().map(|request| request.resources.len()).sum::<usize>(),
-            variables: variables.unique().cloned().collect(),
+            variables: case.requests().flat_map(Request::variables).unique().map(str::to_owned).collect(),
             checks: case.requests().flat_map(|request| &request.checks).filter(|check| !check.absent).count(),
-            replay_rows: (1..=notes.rows_replayed).collect(),
+            replay_rows: rows.iter().map(|row| row + 1).collect(),
             proofs,
             notes,
         }

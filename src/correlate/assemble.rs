@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::{
     Correlator, Data, Evidence, Notes,
+    entries::Entries,
     shapes::{is_number, stems},
     traffic::Aligned,
     variables::{self, Definition, Variables},
@@ -14,7 +15,7 @@ use crate::{
     names::{Namespace, identifier},
     recording,
     session::{Action, Extraction, Generated, Header, Payload, Request, Resource, Step, TestCase},
-    value::{Generator, Text, TimeFormat},
+    value::{Extractor, Generator, LONG_VALUE, Reply, Source, Text, TimeFormat, Transform},
 };
 
 /// As many as a browser opens to one origin.
@@ -25,6 +26,7 @@ const NO_SOURCE: &str = "left out: a static file whose URL differs between the r
 pub struct Draft<'a> {
     replay: &'a recording::Recording,
     traffic: &'a [Aligned<'a>],
+    entries: &'a Entries,
     /// By position in the aligned traffic.
     requests: BTreeMap<usize, Request>,
     variables: Variables,
@@ -40,6 +42,7 @@ impl<'a> Correlator<'a> {
             Draft {
                 replay: &self.replays[0],
                 traffic: self.traffic,
+                entries: self.entries,
                 requests,
                 variables: self.variables,
                 notes: self.notes,
@@ -55,7 +58,7 @@ impl Draft<'_> {
         self.define_variables(&carriers, names);
         let texts = self.requests.values().flat_map(Request::texts_sent);
         self.notes.unexplained = texts.flat_map(Text::unexplained).unique().map(str::to_owned).collect();
-        (TestCase { name: self.replay.test.clone(), steps: self.actions() }, self.notes)
+        (TestCase::new(self.replay.test.clone(), self.actions()), self.notes)
     }
 
     fn sources_of(&self, text: &Text) -> Vec<usize> {
@@ -115,6 +118,7 @@ impl Draft<'_> {
         let mut required = HashSet::new();
         let mut named: HashMap<usize, String> = HashMap::new();
         let mut clocks = HashMap::new();
+        let mut shallow = HashMap::new();
         let mut in_order = Vec::new();
         for request in self.requests.values() {
             let fields = request.payload.iter().flat_map(Payload::fields).map(|field| &field.value);
@@ -153,10 +157,20 @@ impl Draft<'_> {
                         extractor: explanation.extractor.clone(),
                         transforms: explanation.transforms.clone(),
                         optional: !required.contains(&index),
+                        long: variable.values.iter().any(|value| value.len() > LONG_VALUE),
                         own_object: variable.own_object,
                         equals_column: variable.equals_column.clone(),
                     };
-                    self.requests.entry(explanation.at).and_modify(|request| request.extract.push(extraction));
+                    let matters = !extraction.optional || variable.droppable;
+                    let shallow = shallow
+                        .entry(explanation.at)
+                        .or_insert_with(|| self.traffic[explanation.at].first().reply.shallow());
+                    let is_deep = matters
+                        && shallow.as_ref().is_some_and(|start| !self.gives(start, &extraction, &variable.values[0]));
+                    if let Some(request) = self.requests.get_mut(&explanation.at) {
+                        request.deep.extend(is_deep.then(|| name.clone()));
+                        request.extract.push(extraction);
+                    }
                     self.notes.evidence.insert(name, Evidence { explanation, values: variable.values.clone() });
                 }
             }
@@ -174,6 +188,13 @@ impl Draft<'_> {
         }
     }
 
+    fn gives(&self, reply: &Reply, extraction: &Extraction, value: &str) -> bool {
+        let cell = |source: &Source| Some(self.entries.column(source.name()?)?.values[0].clone());
+        let found = extraction.extractor.extract(reply, &cell).ok();
+        let found = found.and_then(|found| Transform::apply_all(&extraction.transforms, &found, Some(&reply.url)));
+        matches!(extraction.extractor, Extractor::Header(_) | Extractor::Url) || found.as_deref() == Some(value)
+    }
+
     fn actions(&mut self) -> Vec<Step> {
         let mut names = Namespace::reserving([self.replay.test.as_str()]);
         let mut step = 0;
@@ -188,6 +209,7 @@ impl Draft<'_> {
                 command: step.command,
                 step: step.number,
                 requests,
+                ..Action::default()
             })
         };
         by_step

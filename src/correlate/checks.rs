@@ -53,7 +53,11 @@ impl Correlator<'_> {
             };
             match placed {
                 Ok((at, check)) if requests[at].checks.iter().all(|other| other.text != check.text) => {
-                    requests[at].checks.push(check)
+                    let cell = |source: &Source| Some(self.entries.column(source.name()?)?.values[0].clone());
+                    let start = self.traffic[at].first().reply.shallow().zip(check.text.evaluate(&cell));
+                    let is_deep = start.is_some_and(|(start, expected)| !check.passes(start.text(), &expected));
+                    requests[at].deep.extend(is_deep.then(|| format!("the text of {name}")));
+                    requests[at].checks.push(check);
                 }
                 Err(reason) if finding.asserted => self.notes.unchecked.push(format!("{name}: {reason}")),
                 _ => {}

@@ -28,7 +28,6 @@ use crate::{
     Error, Result,
     config::{self, Config, Supply},
     data::Pool,
-    names::identifier,
     recording::{Bodies, Recording},
     session::{self, PoolFile, Session},
 };
@@ -86,7 +85,7 @@ pub fn correlate(input: &Input) -> Result<Correlated> {
     let mut failures = Vec::new();
     let mut prepared = Vec::new();
     for replays in input.tests {
-        let mut notes = Notes { rows_replayed: replays.len().min(input.pool.rows.len()), ..Notes::default() };
+        let mut notes = Notes::default();
         match traffic::align(replays, input.bodies, &origins, &mut notes) {
             Ok(traffic) => prepared.push((replays, traffic, Entries::new(replays, input.bodies, &mut data)?, notes)),
             Err(error) => failures.push(error),
@@ -115,7 +114,7 @@ pub fn correlate(input: &Input) -> Result<Correlated> {
     let (test_cases, mut notes): (_, Vec<_>) =
         drafts.into_iter().map(|draft| draft.assemble(crate::data::namespace(taken()))).unzip();
     note_unused_entries(input.config, &mut notes);
-    let pools = pool_file(&data).into_iter().collect();
+    let pools = pool_file(&data, input.pool).into_iter().collect();
     let session = Session {
         version: session::VERSION,
         name: input.name.to_owned(),
@@ -127,16 +126,12 @@ pub fn correlate(input: &Input) -> Result<Correlated> {
     Ok(Correlated { session, data, notes, failures })
 }
 
-fn pool_file(data: &Data) -> Option<PoolFile> {
-    let stem = std::path::Path::new(&data.pool.source).file_stem().unwrap_or_default();
+fn pool_file(data: &Data, given: &Pool) -> Option<PoolFile> {
     let columns: Vec<_> = data.pool.names().map(str::to_owned).collect();
     let holds_password =
         data.holds_password || columns.iter().any(|name| name.contains("pass") || name.contains("secret"));
-    (!columns.is_empty()).then(|| PoolFile {
-        name: identifier(&stem.to_string_lossy(), "data"),
-        columns,
-        holds_password,
-    })
+    let key_columns = if given.columns.is_empty() { columns.len() } else { given.columns.len() };
+    (!columns.is_empty()).then(|| PoolFile { name: given.name(), columns, holds_password, key_columns })
 }
 
 fn note_unused_entries(config: &Config, notes: &mut [Notes]) {

@@ -17,9 +17,6 @@ pub struct Notes {
     /// Other sites that the journey went through.
     pub needed_hosts: Vec<String>,
     pub notices: Vec<String>,
-    /// How many data rows the replays took.
-    #[serde(skip)]
-    pub rows_replayed: usize,
     /// The places at which `loadsmith.toml` supplied a value.
     #[serde(skip)]
     pub supplied: Vec<String>,

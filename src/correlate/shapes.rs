@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::{names::split_words, value::Transform};
+pub use crate::names::stems;
+use crate::value::Transform;
 
 /// Words with which names say that they hold the identity of something.
 const IDENTITY_WORDS: [&str; 8] = ["id", "uid", "uuid", "guid", "pk", "slug", "number", "ref"];
@@ -32,13 +33,6 @@ pub fn is_token(text: &str) -> bool {
     text.len() >= 8
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=_.:-~".contains(&b))
         && (runs().any(is_hex) || (all_changes >= 4 && text.len() <= longest_for_its_changes))
-}
-
-/// The words of a key, in the singular, so that `/orders/` meets `order_id`.
-pub fn stems(key: &str) -> Vec<String> {
-    let singular =
-        |word: String| word.strip_suffix('s').filter(|stem| stem.len() > 1).map(str::to_owned).unwrap_or(word);
-    split_words(key).into_iter().filter(|word| !is_number(word)).map(singular).unique().collect()
 }
 
 pub fn names_an_identity(key: &str) -> bool {

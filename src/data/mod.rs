@@ -28,6 +28,11 @@ pub struct Column {
 }
 
 impl Pool {
+    /// What its files are called.
+    pub fn name(&self) -> String {
+        identifier(&std::path::Path::new(&self.source).file_stem().unwrap_or_default().to_string_lossy(), "data")
+    }
+
     /// The name of the column that a script calls `title`.
     pub fn column(&self, title: &str) -> Option<&str> {
         let exact = self.columns.iter().find(|column| column.title == title || column.name == title);

@@ -76,6 +76,16 @@ pub struct Finished {
     pub output: String,
 }
 
+/// JMeter only logs a script that fails, and goes on without what that should have done.
+pub fn failed_script(folder: &Path) -> Option<String> {
+    let log = folder.join(LOG_FILE);
+    let mut lines =
+        std::io::BufRead::lines(std::io::BufReader::new(std::fs::File::open(&log).ok()?)).map_while(Result::ok);
+    lines
+        .any(|line| line.contains(" ERROR ") && line.contains("JSR223"))
+        .then(|| format!("a script in the plan failed; see {}", log.display()))
+}
+
 /// Whether setting this property would keep loadsmith from following the run.
 pub fn is_reserved_property(name: &str) -> bool {
     FORMAT.iter().any(|(key, _)| name.strip_prefix(SAVE_SERVICE) == Some(key))

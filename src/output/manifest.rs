@@ -31,6 +31,7 @@ pub struct Manifest {
 pub struct Inputs {
     pub scripts: Vec<String>,
     pub data: Option<String>,
+    pub templates: Option<String>,
     pub base_url: Option<String>,
     pub tests: Vec<String>,
     pub suite: Option<String>,

@@ -1,5 +1,6 @@
 //! The output folder: what is stored in it, and reading that back.
 
+mod ledger;
 mod manifest;
 mod swap;
 
@@ -13,6 +14,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 
 pub use self::{
+    ledger::Ledger,
     manifest::{Inputs, Manifest, Standing},
     swap::Change,
 };
@@ -137,6 +139,13 @@ impl Folder {
     }
 }
 
+/// With `/` between names.
+pub fn relative_to(folder: &Path, path: &Path) -> String {
+    let [path, folder] = [path, folder]
+        .map(|path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned()));
+    pathdiff::diff_paths(&path, folder).unwrap_or(path).to_string_lossy().replace('\\', "/")
+}
+
 fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder)
         .into_iter()
@@ -159,6 +168,10 @@ pub fn recording_files(tests: &[Vec<Recording>], bodies: &Bodies) -> Files {
 pub fn gitignore(session: &Session) -> Vec<u8> {
     let own =
         [RECORDINGS, SCREENSHOTS, UNPROVEN, "results", "report.html", swap::STAGING, swap::LOCK].map(str::to_owned);
-    let secret = session.pools.iter().filter(|pool| pool.holds_password).map(|pool| pool.path());
+    let secret = session
+        .pools
+        .iter()
+        .filter(|pool| pool.holds_password)
+        .flat_map(|pool| [pool.path(), format!("*/Data/{}.*", pool.name)]);
     own.into_iter().chain(secret).map(|path| format!("/{path}\n")).join("").into_bytes()
 }

@@ -12,7 +12,7 @@ use self::user::{Setback, User};
 use crate::{
     data::Pool,
     proxy::{Route, Upstream},
-    session::{Action, Origin, Request, TestCase},
+    session::{Action, Origin, Phase, Request, TestCase},
 };
 
 /// What the users of a session need besides its requests.
@@ -21,13 +21,14 @@ pub struct Stage<'a> {
     pub pool: &'a Pool,
     pub files: &'a BTreeMap<String, Bytes>,
     pub route: &'a Route,
+    /// Whether a user may use its row for a second iteration.
+    pub repeats_loop: bool,
 }
 
 /// What the replays did, where the proof follows them at once.
 #[derive(Default)]
 pub struct Replays {
-    /// They took the rows before this one.
-    pub rows_used: usize,
+    pub rows: Vec<usize>,
     /// Each variable's value in each replay.
     pub values: BTreeMap<String, Vec<String>>,
 }
@@ -49,16 +50,14 @@ pub struct Failure {
     pub suspects: Vec<String>,
 }
 
-/// Plays a test case with two users who take turns, request by request.
-pub async fn prove(case: &TestCase, stage: &Stage<'_>, replays: &Replays) -> Proof {
-    let fresh_first = stage.pool.richest_first().into_iter().sorted_by_key(|&row| row < replays.rows_used);
-    let rows = fresh_first.take(2).pad_using(2, |_| 0).collect_vec();
+/// Plays a test case with two users, on these two rows, who take turns request by request.
+pub async fn prove(case: &TestCase, stage: &Stage<'_>, rows: &[usize], replays: &Replays) -> Proof {
     let mut users = rows.iter().map(|&row| User::new(stage, Upstream::new(stage.route), row)).collect_vec();
     // One account cannot be expected to work twice at once.
     let together = if rows[0] == rows[1] { 1 } else { 2 };
     let outcome = async {
         for group in users.chunks_mut(together) {
-            take_turns(case, group).await?;
+            take_turns(case, stage.repeats_loop, group).await?;
         }
         compare_objects(case, &users, stage.pool, replays)
     };
@@ -67,8 +66,11 @@ pub async fn prove(case: &TestCase, stage: &Stage<'_>, replays: &Replays) -> Pro
     Proof { rows, requests: users.iter().map(|user| user.requests_sent).sum(), failure }
 }
 
-async fn take_turns(case: &TestCase, users: &mut [User<'_>]) -> Result<(), Failure> {
-    for (action, request) in steps(case) {
+async fn take_turns(case: &TestCase, repeats_loop: bool, users: &mut [User<'_>]) -> Result<(), Failure> {
+    // A loop that follows an `init` or precedes an `end` must also be able to follow itself.
+    let repeats = repeats_loop && case.actions().any(|action| action.phase != Phase::Loop);
+    let phases = [Phase::Init, Phase::Loop].into_iter().chain(repeats.then_some(Phase::Loop)).chain([Phase::End]);
+    for (action, request) in phases.flat_map(|phase| steps(case).filter(move |(action, _)| action.phase == phase)) {
         for user in users.iter_mut() {
             user.play(request).await.map_err(|setback| failure(action, request, Some(user.row), setback))?;
         }
@@ -82,18 +84,21 @@ fn steps(case: &TestCase) -> impl Iterator<Item = (&Action, &Request)> {
 
 /// A comment on someone else's ticket still gets a 200, so statuses alone prove little.
 fn compare_objects(case: &TestCase, users: &[User], pool: &Pool, replays: &Replays) -> Result<(), Failure> {
+    let [first, second] = [0, 1].map(|replay| replays.rows.get(replay).copied().unwrap_or(replay));
     // Rows that share a value may rightly share the object that it chooses.
     let told_apart = |a: usize, b: usize| {
         let cells = |row: usize| pool.row(row).into_values();
-        itertools::izip!(cells(0), cells(1), cells(a), cells(b)).all(|(first, second, a, b)| first == second || a != b)
+        itertools::izip!(cells(first), cells(second), cells(a), cells(b))
+            .all(|(first, second, a, b)| first == second || a != b)
     };
-    let same_rows = pool.row(0) == pool.row(1);
+    let same_rows = pool.row(first) == pool.row(second);
     for (action, request) in steps(case) {
         for variable in
             request.extract.iter().filter(|extraction| extraction.own_object).map(|extraction| &extraction.variable)
         {
             let values = users.iter().filter_map(|user| Some((user.row, user.variables.get(variable)?))).collect_vec();
-            let recorded = replays.values.get(variable).into_iter().flatten().enumerate().collect_vec();
+            let recorded =
+                replays.rows.iter().copied().zip(replays.values.get(variable).into_iter().flatten()).collect_vec();
             let shared = |(&(row_a, a), &(row_b, b)): (&(usize, &String), &(usize, &String))| {
                 a == b && (same_rows || told_apart(row_a, row_b))
             };

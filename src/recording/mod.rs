@@ -14,7 +14,9 @@ pub const VERSION: u32 = 1;
 pub struct Recording {
     pub version: u32,
     pub test: String,
+    /// The data row, and its position in the pool from 0.
     pub row: Row,
+    pub row_index: usize,
     /// The URLs that the script opened, which decide the sites that may get load.
     pub opened: Vec<Url>,
     pub steps: Vec<Step>,

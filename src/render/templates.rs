@@ -1,36 +1,45 @@
 //! Finds, loads and renders the templates of a target.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use include_dir::{Dir, DirEntry, include_dir};
 use itertools::Itertools;
 use regex::Regex;
-use tera::{Context, Kwargs, State, Tera};
+use serde_json::{Value as Json, json};
+use tera::{Context, Tera};
 
-use crate::{Error, Result};
+use super::{Material, Remarks, filters};
+use crate::{Error, Result, names::identifier};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 /// A line that holds only a statement or a comment.
 static STATEMENT_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^[ \t]*(\{% [^<\n](?:[^%\n]|%[^}\n])* |\{#[^#\n]*)(%\}|#\})[ \t]*\r?\n").expect("valid")
+    Regex::new(r"(?m)^[ \t]*(\{% [^<\n](?:[^%\n]|%[^}\n])* %\}|\{#[^#\n]*#\})[ \t]*\r?\n").expect("valid")
 });
 
-/// Each template in this folder of a target gives one output file.
+/// Each file in this folder of a target gives output: rendered if it is a template, and else copied.
 const OUTPUTS: &str = "files/";
 const EXTENSION: &str = ".tera";
+
+/// Where a target has this template, every output passes through it as `text`.
+const FINISH: &str = "finish.tera";
+
+/// With `{case}` in its path, an output is written for each test case: the variable, its list, and the key that names it.
+const REPEATED: [(&str, &str, &str); 3] =
+    [("case", "test_cases", "file_name"), ("pool", "pools", "name"), ("environment", "environments", "id")];
+
+/// The output folder's own.
+const RESERVED_NAMES: [&str; 5] = ["data", "saved", "results", "failures", "unproven"];
 
 /// The text of every file, by `TARGET/path`.
 #[derive(Clone, Debug)]
 pub struct Templates(BTreeMap<String, String>);
 
-pub struct Target {
-    name: String,
-    tera: Tera,
-    outputs: Vec<String>,
+pub struct Output {
+    pub path: String,
+    pub text: String,
+    pub is_script: bool,
 }
 
 impl Templates {
@@ -51,6 +60,26 @@ impl Templates {
         Self(files)
     }
 
+    /// Adds a file of the user's, in place of any built-in one with that path.
+    pub fn add(&mut self, path: &str, text: String) -> Result<()> {
+        match path.split_once('/') {
+            Some((target, _))
+                if RESERVED_NAMES.contains(&target) || identifier(target, "target") != target.replace('-', "_") =>
+            {
+                Err(Error::input(format!("`{target}` cannot be the name of a target"))
+                    .help("use lower-case letters, digits and - or _, and no name that the output folder has"))
+            }
+            None if path.ends_with(EXTENSION) => {
+                Err(Error::input(format!("the template {path} is in no target's folder"))
+                    .help(format!("the layout is TARGET/{path}, such as jmeter/{path}")))
+            }
+            _ => {
+                self.0.insert(path.to_owned(), text);
+                Ok(())
+            }
+        }
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = &str> {
         self.0
             .keys()
@@ -60,50 +89,75 @@ impl Templates {
             .dedup()
     }
 
-    pub fn load(&self, target: &str) -> Result<Target> {
+    /// Finds the errors that need no session.
+    pub fn check(&self, target: &str) -> Result<()> {
+        self.load(target, None, &Remarks::default()).map(drop)
+    }
+
+    fn files<'a>(&'a self, target: &str) -> BTreeMap<&'a str, &'a str> {
+        self.0
+            .iter()
+            .filter_map(|(path, text)| Some((path.strip_prefix(target)?.strip_prefix('/')?, text.as_str())))
+            .collect()
+    }
+
+    fn load(&self, target: &str, material: Option<&Material>, remarks: &Remarks) -> Result<Tera> {
         if !self.targets().contains(&target) {
             return Err(Error::input(format!("there is no target `{target}`"))
                 .help(format!("the targets are {}", self.targets().join(", "))));
         }
-        let prefix = format!("{target}/");
-        let files = self.0.iter().filter(|(path, _)| path.starts_with(&prefix));
+        let files = self.files(target);
         let mut tera = Tera::default();
         tera.autoescape_on(Vec::<&str>::new());
-        tera.set_fallback_prefixes([prefix.clone()]).map_err(template_error)?;
-        super::filters::register(&mut tera);
-        let plain: Arc<BTreeMap<_, _>> =
-            Arc::new(files.clone().map(|(path, text)| (path[prefix.len()..].to_owned(), text.clone())).collect());
-        tera.register_function("verbatim", move |arguments: Kwargs, _: &State| {
-            let file: &str = arguments.must_get("file")?;
-            plain
-                .get(file)
-                .map(|text| text.trim_end().to_owned())
-                .ok_or_else(|| tera::Error::message(format!("there is no file `{file}`")))
-        });
-        // The line end moves into the tag, which hides it and keeps line numbers right.
-        let templates = files
-            .filter(|(path, _)| path.ends_with(EXTENSION))
-            .map(|(path, text)| (path, STATEMENT_LINE.replace_all(text, "$1\n$2")))
-            .collect_vec();
-        let outputs = templates
-            .iter()
-            .filter_map(|(path, _)| path[prefix.len()..].strip_prefix(OUTPUTS)?.strip_suffix(EXTENSION))
-            .map(str::to_owned)
-            .collect();
-        tera.add_raw_templates(templates).map_err(template_error)?;
-        Ok(Target { name: target.to_owned(), tera, outputs })
+        tera.set_fallback_prefixes([format!("{target}/")]).map_err(template_error)?;
+        filters::register(&mut tera, &files, material, remarks);
+        // The line end moves into a comment, which hides it and keeps line numbers right.
+        let templates = files.iter().filter(|(path, _)| path.ends_with(EXTENSION));
+        tera.add_raw_templates(
+            templates.map(|(path, text)| (format!("{target}/{path}"), STATEMENT_LINE.replace_all(text, "$1{#\n#}"))),
+        )
+        .map_err(template_error)?;
+        Ok(tera)
     }
-}
 
-impl Target {
-    /// Each output's path and text.
-    pub fn render_files(&self, context: &serde_json::Value) -> Result<Vec<(String, String)>> {
-        let context = Context::from_serialize(context).map_err(template_error)?;
-        let render = |output: &String| {
-            let text = self.tera.render(&format!("{}/{OUTPUTS}{output}{EXTENSION}", self.name), &context);
-            Ok((output.clone(), text.map_err(template_error)?))
-        };
-        self.outputs.iter().map(render).collect()
+    pub(super) fn render(
+        &self,
+        target: &str,
+        json: &Json,
+        material: Option<&Material>,
+        remarks: &Remarks,
+    ) -> Result<Vec<Output>> {
+        let tera = self.load(target, material, remarks)?;
+        let files = self.files(target);
+        let mut context = Context::from_serialize(json).map_err(template_error)?;
+        let mut outputs = Vec::new();
+        for (name, source) in files.iter().filter_map(|(path, text)| Some((path.strip_prefix(OUTPUTS)?, *text))) {
+            let repeated = REPEATED.iter().find(|(variable, ..)| name.contains(&format!("{{{variable}}}")));
+            let once = json!([null]);
+            let items = repeated.map_or(&once, |(_, list, _)| &json[list]).as_array().into_iter().flatten();
+            for item in items.filter(|item| item.get("weight") != Some(&json!(0))) {
+                let mut path = name.strip_suffix(EXTENSION).unwrap_or(name).to_owned();
+                if let Some((variable, _, key)) = repeated {
+                    path = path.replace(&format!("{{{variable}}}"), item[key].as_str().unwrap_or_default());
+                    context.insert(*variable, item);
+                }
+                let render = |name: &str, context: &Context| {
+                    tera.render(&format!("{target}/{name}"), context).map_err(template_error)
+                };
+                let is_template = name.ends_with(EXTENSION);
+                let mut text =
+                    if is_template { render(&format!("{OUTPUTS}{name}"), &context)? } else { source.to_owned() };
+                if files.contains_key(FINISH) {
+                    text = render(FINISH, &tera::context! { text => &text, path => &path })?;
+                }
+                outputs.push(Output {
+                    path,
+                    text,
+                    is_script: is_template && repeated.is_none_or(|(variable, ..)| *variable == "case"),
+                });
+            }
+        }
+        Ok(outputs)
     }
 }
 

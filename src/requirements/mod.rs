@@ -4,12 +4,14 @@ mod check;
 mod columns;
 mod environments;
 mod export;
+mod mapping;
 mod models;
 mod row;
 mod sentence;
 mod table;
 mod targets;
 
+pub use self::mapping::map_objects;
 use std::collections::HashMap;
 
 use crate::{Error, Result, environment::limit::Limit};

@@ -116,7 +116,8 @@ mod tests {
 
     #[test]
     fn secrets_are_masked_in_any_spelling_and_the_rest_stays() {
-        let pool = PoolFile { name: "users".into(), columns: vec!["word".into()], holds_password: true };
+        let pool =
+            PoolFile { name: "users".into(), columns: vec!["word".into()], holds_password: true, key_columns: 1 };
         let session = Session { pools: vec![pool], ..Session::default() };
         let masked = |body: &str| {
             let raw = RawFailure {

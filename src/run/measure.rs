@@ -8,17 +8,17 @@ use std::{
 use super::{Progress, Status};
 use crate::{
     Result,
-    environment::Scope,
     jmeter::{self, Engine, Finished, Installation, Job, ProcessorUse},
     process::Interrupts,
     results::{Ending, FailureWatch, Length, Load, Row, Run, Tally},
+    scope::action_label,
     session::Session,
 };
 
 const BUSY_MACHINE_PERCENT: f64 = 90.0;
 const TICK: Duration = Duration::from_millis(200);
-/// Time for JMeter to start, and for the last requests to reach the plan's time-out.
-const LONGEST_OVERRUN: Duration = Duration::from_secs(180);
+/// Time for JMeter to start, for users to go through their end part, and for the last requests to time out.
+const LONGEST_OVERRUN: Duration = Duration::from_secs(480);
 
 pub struct Measurement<'a> {
     pub jmeter: &'a Installation,
@@ -98,11 +98,14 @@ impl Measurement<'_> {
         };
         let mut run = Run { load: Some(self.load), ending, statistics: tally.statistics(), ..Run::default() };
         // JMeter reports a test case as soon as one iteration fails, which would put it among its actions.
-        let actions = Scope::System.timed(self.session);
+        let cases = self.session.test_cases.iter();
+        let actions: Vec<_> =
+            cases.flat_map(|case| case.actions().map(move |action| action_label(self.session, case, action))).collect();
         let place = |row: &Row| actions.iter().position(|label| *label == row.label).unwrap_or(usize::MAX);
         run.statistics.transactions.sort_by_cached_key(place);
         run.problems.extend(ending.fault().map(str::to_owned));
         run.problems.extend(finished.unreadable.map(|error| error.message));
+        run.problems.extend(jmeter::failed_script(self.job.folder));
         // JMeter exits with 0 even when no user could start.
         if ending == Ending::Crashed || (ending == Ending::Finished && run.statistics.samples == 0) {
             let [log, output] = [jmeter::LOG_FILE, jmeter::OUTPUT_FILE].map(|file| self.job.folder.join(file));

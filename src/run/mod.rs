@@ -19,13 +19,13 @@ use self::runner::Runner;
 pub use self::{settings::Settings, store::REPORT_FILE};
 use crate::{
     Error, Result,
-    convert::moved_origins,
+    convert::{self, moved_origins},
     environment::Environments,
     jmeter::Installation,
     output::Folder,
-    precondition::Precondition,
     process::Interrupts,
     results::{Outcome, Run, Statistics, Tally, read_samples},
+    workload,
 };
 
 const PLAN: &str = "jmeter/plan.jmx";
@@ -44,15 +44,6 @@ pub struct Options {
     pub properties: Vec<(String, String)>,
 }
 
-/// What `loadsmith.toml` says about runs.
-#[derive(Default)]
-struct Decisions<'a> {
-    fallback: Settings,
-    /// The weights of the session's test cases, in their order. Empty for equal ones.
-    shares: &'a [f64],
-    preconditions: &'a [Precondition],
-}
-
 pub trait Progress {
     fn say(&self, line: &str);
     fn status(&self, status: &Status);
@@ -68,9 +59,12 @@ pub struct Status {
 
 /// Ctrl-C ends the load, and the outcome holds what was measured until then.
 pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Progress) -> Result<Outcome> {
+    convert::refresh_plan(&options.folder)?.iter().for_each(|notice| progress.say(notice));
     let folder = Folder::open(&options.folder)?;
-    let session = &folder.session()?;
-    let decisions = Decisions::default();
+    let config = &folder.config()?;
+    let mut session = folder.session()?;
+    workload::apply(&config.test_cases, &mut session)?;
+    let session = &session;
     let origins = &moved_origins(&session.origins, options.base_url.as_ref(), &options.moves)?;
     options.properties.iter().try_for_each(|(name, _)| settings::refuse_own_property(name, origins))?;
     let plan = &folder.root.join(PLAN);
@@ -80,12 +74,12 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
     let all = if options.environment.is_some() { choice::read(&folder.root)? } else { Environments::default() };
     let chosen = options.environment.as_deref().map(|wanted| choice::choose(&all, wanted)).transpose()?;
     // A ramp-up that is too long is refused before anything is written.
-    options.settings.or(decisions.fallback).load(session, chosen.is_some())?;
+    options.settings.or(Settings::of_workload(&config.workload)).load(session, chosen.is_some())?;
     let jmeter = &Installation::find()?;
     let results = &options.results.clone().unwrap_or_else(|| store::new_name(&folder.root));
     store::prepare(results)?;
 
-    let runner = Runner { options, decisions, session, origins, plan, jmeter, results, interrupts, progress };
+    let runner = Runner { options, config, session, origins, plan, jmeter, results, interrupts, progress };
     let (mut runs, mut verdicts) = (Vec::new(), Vec::new());
     if chosen.is_none() {
         runs.push(runner.plain().await?);

@@ -5,11 +5,11 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{
-    Decisions, Options, Progress, Settings, choice, failed_samples, measure::Measurement, preconditions::Preconditions,
-    settings,
+    Options, Progress, Settings, choice, failed_samples, measure::Measurement, preconditions::Preconditions, settings,
 };
 use crate::{
     Result,
+    config::Config,
     environment::{Aspect, Environment, Finding, Scope},
     jmeter::{Installation, Job},
     names::identifier,
@@ -22,7 +22,7 @@ const SATURATED_CPU_PERCENT: f64 = 90.0;
 
 pub struct Runner<'a> {
     pub options: &'a Options,
-    pub decisions: Decisions<'a>,
+    pub config: &'a Config,
     pub session: &'a Session,
     pub origins: &'a [Origin],
     pub plan: &'a Path,
@@ -52,7 +52,7 @@ impl Runner<'_> {
     ) -> Result<(Option<Run>, Vec<Verdict>)> {
         let Self { session, interrupts, progress, .. } = *self;
         let verdicts = |tally: &Tally, doubt: Option<&str>| judge(environment, &Evidence { session, tally, doubt });
-        let known = self.decisions.preconditions;
+        let known = &self.config.preconditions;
         let preconditions = Preconditions { known, folder: &self.options.folder, interrupts, progress };
         // Asked for by its id, it runs without a set-up: the tester may have done that by hand, and wants the figures.
         let lack = preconditions.lack(environment);
@@ -82,10 +82,11 @@ impl Runner<'_> {
     }
 
     fn announce(&self, environment: Option<&Environment>) -> Result<Load> {
-        let required = environment.map(|environment| Settings::of(environment, self.session, self.decisions.shares));
-        let settings = self.options.settings.or(required.unwrap_or_default()).or(self.decisions.fallback);
+        let required = environment.map(|environment| Settings::of(environment, self.session));
+        let settings =
+            self.options.settings.or(required.unwrap_or_default()).or(Settings::of_workload(&self.config.workload));
         let load = settings.load(self.session, environment.is_some())?;
-        let name = environment.map_or(&self.session.name, |environment| &environment.id);
+        let name = environment.map_or("the plan", |environment| &environment.id);
         let hosts = self.origins.iter().map(|origin| &origin.url).unique().join(", ");
         self.progress.say(&format!("Running {name} against {hosts}: {load}"));
         Ok(load)

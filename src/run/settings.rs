@@ -9,6 +9,7 @@ use crate::{
     rate::Rate,
     results::{Length, Load},
     session::{Origin, Session},
+    workload::Workload,
 };
 
 /// With the default think times, a few users get 20 samples of each action of a short journey in this time.
@@ -29,8 +30,13 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn of(environment: &Environment, session: &Session, shares: &[f64]) -> Self {
-        Self { users: environment.users(), rate: environment.rate(session, shares), ..Self::default() }
+    pub(super) fn of(environment: &Environment, session: &Session) -> Self {
+        Self { users: environment.users(), rate: environment.rate(session), ..Self::default() }
+    }
+
+    pub(super) fn of_workload(workload: &Workload) -> Self {
+        let Workload { users, loops, duration, rampup, rate, .. } = *workload;
+        Self { users: users.map(u32::from), loops: loops.map(u32::from), duration, rampup, rate }
     }
 
     /// Fills the gaps from `other`. Loops and duration are one choice, and come from one side.
@@ -62,7 +68,7 @@ impl Settings {
             (None, Length::Seconds(seconds)) => (seconds / 10).min(LONGEST_DEFAULT_RAMPUP_SECONDS),
             (None, Length::Loops(_)) => 0,
         };
-        let users = self.users.unwrap_or(session.test_cases.len() as u32);
+        let users = self.users.unwrap_or(session.test_cases.iter().filter(|case| case.weight > 0).count() as u32);
         Ok(Load { users, length, rampup_seconds, rate: self.rate })
     }
 }

@@ -55,12 +55,31 @@ pub struct PoolFile {
     pub name: String,
     pub columns: Vec<String>,
     pub holds_password: bool,
+    /// How many columns came from the user's file. They tell a row that has been used from one that has not.
+    pub key_columns: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestCase {
     pub name: String,
     pub steps: Vec<Step>,
+    /// Its share of the users. `loadsmith.toml` sets it.
+    #[serde(skip, default = "default_weight")]
+    pub weight: u32,
+}
+
+fn default_weight() -> u32 {
+    1
+}
+
+/// A user goes through `init` once, repeats `loop`, and leaves through `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Init,
+    #[default]
+    Loop,
+    End,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,7 +89,7 @@ pub enum Step {
 }
 
 /// One thing that the user did, with the requests that it caused.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Action {
     /// Unique within its test case.
     pub name: String,
@@ -78,6 +97,9 @@ pub struct Action {
     pub command: String,
     pub step: usize,
     pub requests: Vec<Request>,
+    /// `loadsmith.toml` sets it.
+    #[serde(skip)]
+    pub phase: Phase,
 }
 
 impl Session {
@@ -96,6 +118,10 @@ impl PoolFile {
 }
 
 impl TestCase {
+    pub fn new(name: String, steps: Vec<Step>) -> Self {
+        Self { name, steps, weight: default_weight() }
+    }
+
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
         self.steps.iter().map(|Step::Action(action)| action)
     }

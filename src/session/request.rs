@@ -30,6 +30,9 @@ pub struct Request {
     /// Secondary requests, fetched in parallel once the response is in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<Resource>,
+    /// The variables and checks whose text lay beyond the first 64 KiB of the body, where some tools stop reading.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deep: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -96,6 +99,9 @@ pub struct Extraction {
     /// A miss is no failure: the field or resource that uses the value is left out.
     #[serde(default, skip_serializing_if = "is_default")]
     pub optional: bool,
+    /// It was longer than [`crate::value::LONG_VALUE`], which matters to tools with fixed sizes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub long: bool,
     /// Each replay had an object of its own here, so two users must not share the value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub own_object: bool,
@@ -170,6 +176,12 @@ impl Request {
     pub fn texts_after(&self) -> impl Iterator<Item = &Text> {
         let checks = self.checks.iter().map(|check| &check.text);
         checks.chain(self.resources.iter().map(|resource| &resource.url))
+    }
+
+    /// The variables that it sets.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        let generated = self.generate.iter().map(|made| made.variable.as_str());
+        generated.chain(self.extract.iter().map(|found| found.variable.as_str()))
     }
 
     pub fn header(&self, name: &str) -> Option<&Text> {

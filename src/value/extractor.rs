@@ -68,6 +68,14 @@ impl Reply {
         self.json.get_or_init(|| json::Node::parse(self.text())).as_ref()
     }
 
+    /// The response as a tool sees it that reads only 64 KiB, with a margin. `None` if that is all of it.
+    pub fn shallow(&self) -> Option<Self> {
+        const READ: usize = 62_000;
+        let start = self.text().get(..self.text().floor_char_boundary(READ)).filter(|_| self.text().len() > READ)?;
+        Some(Self::new(self.url.clone(), self.status, self.headers.clone(), Bytes::new()))
+            .inspect(|reply| drop(reply.text.set(start.to_owned())))
+    }
+
     pub fn is_html(&self) -> bool {
         self.headers.media_type().contains("html") && self.json().is_none()
     }

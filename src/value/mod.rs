@@ -12,6 +12,9 @@ pub mod multipart;
 mod text;
 mod transform;
 
+/// In bytes.
+pub const LONG_VALUE: usize = 1024;
+
 pub use extractor::{Extractor, Miss, Reply};
 pub use generator::{Generator, TimeFormat};
 pub use headers::Headers;

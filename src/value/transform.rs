@@ -70,7 +70,7 @@ impl Transform {
             Self::UrlDecode => percent_decode_str(value).decode_utf8_lossy().into_owned(),
             Self::FormEncode => url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
             Self::FormDecode => Self::UrlDecode.apply(&value.replace('+', " "), None)?,
-            Self::XmlEncode => htmlize::escape_all_quotes(value).into_owned(),
+            Self::XmlEncode => htmlize::escape_attribute(value).replace('\'', "&#39;"),
             Self::HtmlDecode => htmlize::unescape_attribute(value).into_owned(),
             Self::JsonEncode => {
                 let quoted = serde_json::Value::from(value).to_string();

@@ -91,6 +91,7 @@ fn recording(replay: usize, turns: &[Turn], bodies: &mut Bodies) -> Recording {
         |started, entry| Step { label: format!("at {started}"), started, interacts: true, entry, ..Step::default() };
     Recording {
         version: 1,
+        row_index: replay,
         test: "T".to_owned(),
         row: BTreeMap::from([("title".to_owned(), TITLES[replay].to_owned())]),
         opened: vec![ORIGIN.parse().unwrap()],

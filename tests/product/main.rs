@@ -5,3 +5,7 @@ mod correlation;
 mod errors;
 mod shop;
 mod support;
+mod targets;
+mod templates;
+mod values;
+mod workload;

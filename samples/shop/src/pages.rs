@@ -53,6 +53,13 @@ impl Pages<'_> {
         self.page("Sign in", &format!("{error}{}", self.form("login", "/login", fields, "Sign in")))
     }
 
+    pub fn join(&self) -> Html<String> {
+        self.page(
+            "Join",
+            &self.form("join", "/join", r#"<label>Email <input id="email" name="email"></label>"#, "Join"),
+        )
+    }
+
     pub fn catalogue(&self, search: &str, products: &[(u32, &str)]) -> Html<String> {
         let item = |(id, name): &(u32, &str)| format!(r#"<li><a href="/products/{id}">{name}</a></li>"#);
         let main = format!(

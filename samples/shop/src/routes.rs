@@ -1,6 +1,6 @@
 //! What the shop answers.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use axum::{
     Form, Json, Router,
@@ -24,6 +24,7 @@ pub fn router(shop: Shop) -> Router {
         .route("/", get(catalogue))
         .route("/search", get(catalogue))
         .route("/login", get(login_page).post(login))
+        .route("/join", get(async |visitor: Visitor| visitor.pages().join()).post(join))
         .route("/logout", post(logout))
         .route("/products/{id}", get(product))
         .route("/api/cart", post(add_to_cart))
@@ -33,6 +34,7 @@ pub fn router(shop: Shop) -> Router {
         .route("/orders/{id}/messages", post(add_message))
         .route("/static/{name}", get(static_file))
         .route("/stored-orders", get(async |State(shop): State<Shop>| Json(shop.orders())))
+        .route("/search-delay/{milliseconds}", post(delay_search))
         .with_state(shop)
 }
 
@@ -53,13 +55,14 @@ impl FromRequestParts<Shop> for Visitor {
             .flat_map(|cookies| cookies.split("; "))
             .find_map(|cookie| cookie.strip_prefix("visit="))
             .unwrap_or_default();
+        let is_public = matches!(request.uri.path(), "/login" | "/join");
         let mut state = shop.state();
         match state.visits.get(id) {
-            Some(visit) if visit.user.is_some() || request.uri.path() == "/login" => {
+            Some(visit) if visit.user.is_some() || is_public => {
                 Ok(Self { shop: shop.clone(), id: id.to_owned(), visit: visit.clone(), faults: state.faults.clone() })
             }
             Some(_) => Err(Redirect::to("/login").into_response()),
-            None => Err(with_cookie(&state.begin_visit(None), "/login")),
+            None => Err(with_cookie(&state.begin_visit(None), if is_public { request.uri.path() } else { "/login" })),
         }
     }
 }
@@ -112,6 +115,20 @@ async fn login(visitor: Visitor, Form(fields): Form<Fields>) -> Answer<Response>
     Ok(with_cookie(&state.begin_visit(Some(user.to_owned())), "/"))
 }
 
+/// Every sign-up is noted, so that a repeated one shows.
+async fn join(visitor: Visitor, Form(fields): Form<Fields>) -> Answer<Redirect> {
+    visitor.check_form(&fields)?;
+    let email = field(&fields, "email").to_owned();
+    let mut state = visitor.shop.state();
+    let is_new = !state.members.contains(&email);
+    state.members.push(email);
+    is_new.then(|| Redirect::to("/login")).ok_or(StatusCode::CONFLICT)
+}
+
+async fn delay_search(State(shop): State<Shop>, Path(milliseconds): Path<u64>) {
+    shop.state().faults.search_delay = Duration::from_millis(milliseconds);
+}
+
 async fn logout(visitor: Visitor, Form(fields): Form<Fields>) -> Answer<Response> {
     visitor.check_form(&fields)?;
     let mut state = visitor.shop.state();
@@ -121,6 +138,9 @@ async fn logout(visitor: Visitor, Form(fields): Form<Fields>) -> Answer<Response
 
 async fn catalogue(visitor: Visitor, Query(query): Query<Fields>) -> Html<String> {
     let search = field(&query, "q");
+    if !search.is_empty() {
+        tokio::time::sleep(visitor.faults.search_delay).await;
+    }
     let found: Vec<_> =
         PRODUCTS.into_iter().filter(|(_, name)| name.to_lowercase().contains(&search.to_lowercase())).collect();
     visitor.pages().catalogue(search, &found)

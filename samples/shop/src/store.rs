@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use serde::Serialize;
@@ -21,6 +22,8 @@ pub(crate) struct State {
     pub visits: HashMap<String, Visit>,
     pub orders: Vec<Order>,
     pub faults: Faults,
+    /// Those who have signed up.
+    pub members: Vec<String>,
 }
 
 #[derive(Clone, Default)]
@@ -46,6 +49,7 @@ pub struct Faults {
     pub no_form_token: bool,
     /// The order's page does not show the address.
     pub no_address: bool,
+    pub search_delay: Duration,
 }
 
 impl Shop {
@@ -55,6 +59,10 @@ impl Shop {
 
     pub fn orders(&self) -> Vec<Order> {
         self.state().orders.clone()
+    }
+
+    pub fn members(&self) -> Vec<String> {
+        self.state().members.clone()
     }
 
     pub fn set_faults(&self, faults: Faults) {

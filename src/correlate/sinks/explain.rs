@@ -31,14 +31,14 @@ impl<'a> Correlator<'a> {
         }
         self.typed(values, sink)
             .or_else(|| Some(self.entries.column_equal_to(values, &sink.key)?.text()))
-            .or_else(|| self.from_app_or_browser(values, sink))
+            .or_else(|| self.by_app_or_browser(values, sink))
             .or_else(|| Some(self.entries.columns.iter().find(|column| column.values == values)?.text()))
             .or_else(|| self.nested(values, sink))
             .or_else(|| self.around_data(values, sink))
             .or_else(|| self.by_separators(values, sink))
     }
 
-    fn from_app_or_browser(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+    fn by_app_or_browser(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
         // A file's time stamp is only there to defeat caches, so the clock serves better than a page.
         let early_time = if self.traffic[sink.at].is_primary() { None } else { self.time(values, sink) };
         early_time
@@ -164,7 +164,7 @@ impl<'a> Correlator<'a> {
             Provider::Page if same(values) => {
                 self.find(values, sink, Demand::Unambiguous).or_else(|| Some(Text::literal(&values[0])))
             }
-            Provider::Page => self.from_app_or_browser(values, sink),
+            Provider::Page => self.by_app_or_browser(values, sink),
         };
         typed.pieces.iter().map(piece).collect()
     }

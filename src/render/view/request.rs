@@ -1,129 +1,24 @@
-//! The context that templates get: the session, with what every target would otherwise work out for itself.
+//! A request as templates see it.
 
 use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use super::{Named, Piece, Pieces};
 use crate::{
-    config::Config,
     names::{Namespace, identifier},
-    session::{Action, Check, Extraction, Field, Header, Payload, Request, Session, TestCase},
+    session::{Check, Extraction, Field, Header, Payload, Request},
     value::{
         Cut, Extractor, Part, Source, Text, Transform,
-        html::{Locator, Pattern},
+        html::{Locator, Pattern, Test},
         json::Step,
-        multipart,
     },
 };
 
 /// What a script sends in place of a value that nothing explains.
 const UNEXPLAINED: &str = "UNEXPLAINED";
-
-/// A text as templates see it. Escapers also take a plain string.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "PiecesOrString")]
-pub struct Pieces(Vec<Piece>);
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum PiecesOrString {
-    Pieces(Vec<Piece>),
-    String(String),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Piece {
-    pub literal: Option<String>,
-    pub value: Option<Named>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Named {
-    /// The variable that holds the value after its transforms.
-    pub name: String,
-    /// The variable that holds it before them. Empty where that is a text of several pieces.
-    pub source: String,
-    pub from: Pieces,
-    pub transforms: Vec<Json>,
-}
-
-impl From<PiecesOrString> for Pieces {
-    fn from(text: PiecesOrString) -> Self {
-        match text {
-            PiecesOrString::Pieces(pieces) => Self(pieces),
-            PiecesOrString::String(text) => Self(vec![Piece::literal(text)]),
-        }
-    }
-}
-
-impl Pieces {
-    pub fn iter(&self) -> std::slice::Iter<'_, Piece> {
-        self.0.iter()
-    }
-
-    pub fn map_literals(&self, change: impl Fn(&str) -> String) -> Self {
-        Self(
-            self.iter()
-                .map(|piece| Piece { literal: piece.literal.as_deref().map(&change), value: piece.value.clone() })
-                .collect(),
-        )
-    }
-}
-
-impl Piece {
-    fn literal(text: String) -> Self {
-        Self { literal: Some(text), value: None }
-    }
-}
-
-impl Named {
-    pub fn is_form_encoded_only(&self) -> bool {
-        !self.source.is_empty() && matches!(self.transforms.as_slice(), [only] if only["kind"] == "form_encode")
-    }
-}
-
-pub fn context(session: &Session, config: &Config) -> Json {
-    let requests = session.test_cases.iter().flat_map(TestCase::requests).collect_vec();
-    let variables = requests.iter().flat_map(|request| {
-        request
-            .generate
-            .iter()
-            .map(|made| made.variable.as_str())
-            .chain(request.extract.iter().map(|found| found.variable.as_str()))
-    });
-    let columns = session.pools.iter().flat_map(|pool| &pool.columns).map(String::as_str);
-    let mut view = View {
-        shared_headers: shared_headers(&requests),
-        names: Namespace::reserving(
-            variables.chain(columns).chain(session.origins.iter().map(|origin| origin.name.as_str())),
-        ),
-        derived_names: HashMap::new(),
-        derived: Vec::new(),
-        uses: BTreeSet::new(),
-    };
-    let mut ids = Namespace::default();
-    let several = session.test_cases.len() > 1;
-    let cases = session
-        .test_cases
-        .iter()
-        .map(|case| view.test_case(case, ids.claim(&identifier(&case.name, "test")), several))
-        .collect_vec();
-    let think = config.workload.think.as_millis();
-    json!({
-        "name": session.name,
-        "problems": session.problems,
-        "origins": session.origins,
-        "trust": session.trust,
-        "pools": session.pools,
-        "think": { "shortest_ms": think / 2, "longest_ms": think * 3 / 2 },
-        "boundary": multipart::BOUNDARY,
-        "shared_headers": view.shared_headers.clone().into_iter().map(|header| view.header(header)).collect_vec(),
-        "test_cases": cases,
-        "uses": view.uses,
-    })
-}
 
 /// The headers that every request has, each with its most common value, where most requests have that.
 fn shared_headers<'a>(requests: &[&'a Request]) -> Vec<&'a Header> {
@@ -153,31 +48,32 @@ fn with_kind(variant: &impl Serialize) -> Json {
     object
 }
 
-struct View<'a> {
-    shared_headers: Vec<&'a Header>,
+pub struct View<'a> {
+    pub shared_headers: Vec<&'a Header>,
     names: Namespace,
     derived_names: HashMap<crate::value::Value, String>,
     /// The transformed values met since this was last taken.
     derived: Vec<Named>,
     /// The kinds of transform, extractor, generator and payload met so far.
-    uses: BTreeSet<String>,
+    pub uses: BTreeSet<String>,
+    /// The names of the transformed values met since this was last taken.
+    pub derived_variables: Vec<String>,
 }
 
-impl View<'_> {
-    fn test_case(&mut self, case: &TestCase, id: String, several: bool) -> Json {
-        let action = |action: &Action| {
-            json!({
-                "name": action.name,
-                "label": if several { format!("{}: {}", case.name, action.name) } else { action.name.clone() },
-                "step": action.step,
-                "command": action.command,
-                "requests": action.requests.iter().map(|request| self.request(request)).collect_vec(),
-            })
-        };
-        json!({ "name": case.name, "id": id, "actions": case.actions().map(action).collect_vec() })
+impl<'a> View<'a> {
+    pub fn new(requests: &[&'a Request], names: Namespace) -> Self {
+        let shared_headers = shared_headers(requests);
+        Self {
+            shared_headers,
+            names,
+            derived_names: HashMap::new(),
+            derived: Vec::new(),
+            uses: BTreeSet::new(),
+            derived_variables: Vec::new(),
+        }
     }
 
-    fn request(&mut self, request: &Request) -> Json {
+    pub fn request(&mut self, request: &Request) -> Json {
         let own_headers = request.headers.iter().filter(|header| !self.shared_headers.contains(header)).collect_vec();
         let mut view = json!({
             "name": request.name,
@@ -185,6 +81,7 @@ impl View<'_> {
             "connection": request.connection,
             "method": request.method,
             "statuses": request.statuses,
+            "deep": request.deep,
             "generate": request.generate.iter().map(|made| json!({ "variable": made.variable, "generator": self.kind(&made.generator) })).collect_vec(),
             "url": self.text(&request.url),
             "headers": own_headers.into_iter().map(|header| self.header(header)).collect_vec(),
@@ -236,7 +133,7 @@ impl View<'_> {
         view
     }
 
-    fn header(&mut self, header: &Header) -> Json {
+    pub fn header(&mut self, header: &Header) -> Json {
         json!({ "name": header.name, "value": self.text(&header.value), "describes_browser": header.describes_browser() })
     }
 
@@ -267,7 +164,7 @@ impl View<'_> {
             }
             Extractor::Header(_) | Extractor::Url | Extractor::Field { .. } => {}
         }
-        json!({ "variable": extraction.variable, "extractor": extractor, "transforms": self.transforms(&extraction.transforms), "optional": extraction.optional })
+        json!({ "variable": extraction.variable, "extractor": extractor, "transforms": self.transforms(&extraction.transforms), "optional": extraction.optional, "long": extraction.long })
     }
 
     fn locator(&mut self, locator: &Locator) -> Json {
@@ -318,6 +215,7 @@ impl View<'_> {
             .or_insert_with(|| self.names.claim(&identifier(&format!("{source} {last}"), "text")));
         let named = Named { name: name.clone(), source, from, transforms };
         self.derived.push(named.clone());
+        self.derived_variables.push(named.name.clone());
         named
     }
 }
@@ -332,8 +230,16 @@ fn describe_cut(cut: &Cut, view: &mut Json) {
 }
 
 fn patterns(path: &[Pattern]) -> Vec<Json> {
+    let test = |test: &Test| {
+        let (name, value) = match test {
+            Test::Class(class) => ("class", class.as_str()),
+            Test::Has(name) => (name.as_str(), ""),
+            Test::Equals(name, value) | Test::Contains(name, value) => (name.as_str(), value.as_str()),
+        };
+        json!({ "kind": with_kind(test)["kind"], "name": name, "value": value })
+    };
     let pattern = |pattern: &Pattern| {
-        let tests = pattern.tests.iter().map(with_kind).collect_vec();
+        let tests = pattern.tests.iter().map(test).collect_vec();
         json!({ "tag": pattern.tag, "tests": tests, "has": pattern.has.as_deref().map(|inner| patterns(std::slice::from_ref(inner)).remove(0)) })
     };
     path.iter().map(pattern).collect()

@@ -1,0 +1,39 @@
+//! Which data rows the replays and the proofs take. Each play really changes the app.
+
+use itertools::Itertools;
+
+use crate::{
+    Result,
+    config::Config,
+    data::Pool,
+    output::{Folder, Ledger},
+    workload::PoolUse,
+};
+
+pub struct Rows(Option<Ledger>);
+
+impl Rows {
+    pub fn new(folder: &Folder, config: &Config, pool: &str, key_columns: usize) -> Self {
+        Self((config.workload.pool == PoolUse::Once && key_columns > 0).then(|| folder.ledger(pool, key_columns)))
+    }
+
+    pub fn are_used_once(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn for_replays(&self, pool: &Pool, count: usize) -> Result<Vec<usize>> {
+        self.take(pool, (0..pool.rows.len()).collect(), count)
+    }
+
+    /// The richest in special characters, and not those of the replays where there are others.
+    pub fn for_proof(&self, pool: &Pool, replayed: &[usize]) -> Result<Vec<usize>> {
+        self.take(pool, pool.richest_first().into_iter().sorted_by_key(|row| replayed.contains(row)).collect(), 2)
+    }
+
+    fn take(&self, pool: &Pool, order: Vec<usize>, count: usize) -> Result<Vec<usize>> {
+        match &self.0 {
+            Some(ledger) => ledger.take(pool, order, count),
+            None => Ok(order.into_iter().cycle().take(count).pad_using(count, |_| 0).collect()),
+        }
+    }
+}
