@@ -121,6 +121,13 @@ pub fn shell(line: &str) -> Command {
     platform::shell(line)
 }
 
+/// Where a browser can keep its files. It puts a socket there, whose whole path must fit 104 bytes on Unix.
+pub fn short_temp_dir() -> PathBuf {
+    const LONGEST: usize = 40;
+    let given = std::env::temp_dir();
+    if cfg!(unix) && given.as_os_str().len() > LONGEST { PathBuf::from("/tmp") } else { given }
+}
+
 pub fn is_root() -> bool {
     platform::is_root()
 }

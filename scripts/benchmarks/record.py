@@ -123,7 +123,7 @@ def on_fresh_app(app: Path, measure: Callable[[Path, Path], float]) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("apps", nargs="*", type=Path, help="default: those in ../shared/apps")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     apps = [app.resolve() for app in arguments.apps or sorted(p.parent for p in Path("../shared/apps").glob("*/app"))]
     if not apps:

@@ -100,8 +100,9 @@ pub struct Browser {
 
 impl Browser {
     pub async fn start(programs: &Programs, proxy: &Proxy, window: (u32, u32)) -> Result<Self> {
-        let scratch =
-            TempDir::with_prefix("loadsmith").map_err(|cause| Error::file("write to", &std::env::temp_dir(), cause))?;
+        let temporary = process::short_temp_dir();
+        let scratch = TempDir::with_prefix_in("loadsmith", &temporary)
+            .map_err(|cause| Error::file("write to", &temporary, cause))?;
         let mut command = Command::new(&programs.driver);
         command
             .arg("--port=0")

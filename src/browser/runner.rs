@@ -15,7 +15,7 @@ use crate::{
     Error, Fault, Result,
     data::Pool,
     proxy::{self, Captured, Traffic},
-    recording::{Bodies, Finding, Query, Seen, Step},
+    recording::{Bodies, Entry, Finding, Query, Seen, Step},
     script::{Command, Condition, Frame, Gesture, Locator, Operation, Probe, Property, Template, Test},
     value::collapse_spaces,
 };
@@ -144,6 +144,8 @@ impl<'a> Runner<'a> {
             Operation::SelectFrame(frame) => retry(wait, async || self.select_frame(frame).await).await?,
             Operation::AnswerDialog { accept, text } => {
                 retry(wait, async || self.answer_dialog(*accept, text.as_ref()).await).await?;
+                let pieces = text.as_ref().map(|text| self.variables.pieces(text));
+                step.entry = pieces.map(|pieces| Entry { field: "prompt".to_owned(), pieces, ..Entry::default() });
                 self.traffic.expect_activity();
             }
             Operation::Run { code, variable, .. } => {

@@ -28,7 +28,13 @@ fn text(summary: &Summary) -> String {
         Standing::NotProven => "not proven",
         Standing::Failed => "not proven, and marked as failed",
     };
-    let scripts = summary.scripts.iter().map(|script| format!("Wrote {} ({standing})", script.display()));
+    let scripts = summary.scripts.iter().map(|script| {
+        format!(
+            "Wrote {} ({})",
+            script.path.display(),
+            if script.is_complete { standing } else { "incomplete, and marked" }
+        )
+    });
     let environments =
         (!summary.environments.is_empty()).then(|| format!("Environments: {}", summary.environments.join(", ")));
     let notices = summary.notices.iter().map(|notice| format!("Notice: {notice}"));

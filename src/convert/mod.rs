@@ -38,7 +38,7 @@ pub trait Progress {
 pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let folder = Folder::open(&options.out)?;
     let loaded = Loaded::read(options, &folder)?;
-    let scripts = Scripts::read(&options.output, true, &folder, &loaded.config)?;
+    let scripts = Scripts::read(&options.output, folder.manifest.is_good(), &folder, &loaded.config)?;
     // What the tester edited and then gave as input is not lost by being written again.
     let may_overwrite = |folder: &Folder, path: &str| {
         options.force
@@ -67,19 +67,20 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     let mut files = scripts.render(session, &loaded.config, &data.pool, &data.files, &mut summary)?;
     files.extend(model_files(&correlated, &loaded));
 
-    let is_beside = summary.standing == Standing::Failed && folder.manifest.is_good();
+    let standing = if summary.problems.is_empty() { summary.standing } else { Standing::Failed };
+    let is_beside = standing == Standing::Failed && folder.manifest.is_good();
     let destination = if is_beside { &folder.beside()? } else { &folder };
     let mut inputs = options.inputs(&destination.root);
     scripts.remember(&mut inputs, &destination.root);
     destination.commit(&Change {
         files,
         replaces: &|_| true,
-        describe: &|manifest| (manifest.inputs, manifest.standing) = (inputs.clone(), summary.standing),
+        describe: &|manifest| (manifest.inputs, manifest.standing) = (inputs.clone(), standing),
         recordings: Some(output::recording_files(&tests, &bodies)),
         may_overwrite: &|path| may_overwrite(destination, path),
     })?;
     folder.create_config()?;
-    if summary.standing != Standing::Failed {
+    if standing != Standing::Failed {
         folder.clear_failures(tests.iter().map(|replays| replays[0].test.as_str()))?;
     }
     summary.written_to(&destination.root);

@@ -100,7 +100,7 @@ pub fn rows_replayed(tests: &[Vec<Recording>], case: &TestCase) -> Vec<usize> {
 }
 
 fn can_be_played(notes: &Notes) -> bool {
-    notes.unexplained.is_empty() && notes.needed_hosts.is_empty()
+    notes.unexplained.is_empty() && notes.unsupported.is_empty() && notes.needed_hosts.is_empty()
 }
 
 /// The session without the first suspect for which another explanation fits the replays.

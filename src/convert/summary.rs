@@ -22,10 +22,17 @@ pub struct Summary {
     pub test_cases: Vec<CaseSummary>,
     /// Absent where nothing was written.
     pub folder: Option<PathBuf>,
-    pub scripts: Vec<PathBuf>,
+    pub scripts: Vec<Script>,
     /// The ids of the test environments.
     pub environments: Vec<String>,
     pub notices: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Script {
+    pub path: PathBuf,
+    /// Whether its target can express all of the session.
+    pub is_complete: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -82,11 +89,20 @@ impl Summary {
     }
 
     pub(super) fn add_scripts(&mut self, rendered: &Rendered) {
-        self.scripts = rendered.scripts.iter().map(PathBuf::from).collect();
+        let is_complete = |path: &Path| rendered.unsupported.iter().all(|(target, _)| !path.starts_with(target));
+        self.scripts = rendered
+            .scripts
+            .iter()
+            .map(PathBuf::from)
+            .map(|path| Script { is_complete: is_complete(&path), path })
+            .collect();
         self.notices.extend_from_slice(&rendered.notices);
-        for message in &rendered.unsupported {
-            self.problems.push(Problem { message: message.clone(), help: None, place: message.clone() });
-            self.standing = Standing::Failed;
+        for (target, what) in &rendered.unsupported {
+            let message = format!("{target} cannot express {what}");
+            let help = format!(
+                "its script fails there; to do without it, leave it out of --target and delete the folder {target}"
+            );
+            self.problems.push(Problem { place: message.clone(), message, help: Some(help) });
         }
     }
 
@@ -99,7 +115,7 @@ impl Summary {
     }
 
     pub(super) fn written_to(&mut self, folder: &Path) {
-        self.scripts.iter_mut().for_each(|script| *script = folder.join(&script));
+        self.scripts.iter_mut().for_each(|script| script.path = folder.join(&script.path));
         self.folder = Some(folder.to_owned());
     }
 }
@@ -147,6 +163,8 @@ impl CaseSummary {
             help: failure.advice.map(str::to_owned),
             place: format!("test \"{}\": the proof failed", self.name),
         });
-        hosts.chain(values).chain(proof).collect()
+        let unsupported =
+            self.notes.unsupported.iter().map(|what| problem(what.clone(), "use ASCII data for this app".to_owned()));
+        hosts.chain(values).chain(unsupported).chain(proof).collect()
     }
 }

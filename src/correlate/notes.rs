@@ -14,6 +14,8 @@ pub struct Notes {
     pub unchecked: Vec<String>,
     /// The places of values that differed between the replays and have no source.
     pub unexplained: Vec<String>,
+    /// Requests that a virtual user would send wrongly.
+    pub unsupported: Vec<String>,
     /// Other sites that the journey went through.
     pub needed_hosts: Vec<String>,
     pub notices: Vec<String>,

@@ -34,8 +34,8 @@ pub struct Rendered {
     pub files: BTreeMap<String, Vec<u8>>,
     /// The files to run, as opposed to those that support them.
     pub scripts: Vec<String>,
-    /// What a target cannot express. Its script fails there.
-    pub unsupported: Vec<String>,
+    /// A target, and what it cannot express. Its script fails there.
+    pub unsupported: Vec<(String, String)>,
     pub notices: Vec<String>,
 }
 
@@ -71,7 +71,7 @@ pub fn render(material: &Material, templates: &Templates, targets: &[String]) ->
         }
         for remark in remarks.take().into_iter().unique() {
             match remark {
-                Remark::Unsupported(what) => rendered.unsupported.push(format!("{target} cannot express {what}")),
+                Remark::Unsupported(what) => rendered.unsupported.push((target.clone(), what)),
                 Remark::Notice(notice) => rendered.notices.push(notice),
             }
         }

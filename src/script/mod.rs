@@ -136,9 +136,16 @@ impl Command {
             {
                 rest
             }
-            (Operation::Run { .. } | Operation::Store(Probe::Text(_), _) | Operation::StoreJson(..), _) => "",
-            // The query may hold a key, and a label ends up in every report.
-            (Operation::Open(_), _) => self.target.split('?').next().unwrap_or_default(),
+            // A label ends up in every report, so it leaves out what could be a password or a key.
+            (Operation::Open(_), _) => {
+                let address = self.target.split(['?', '#']).next().unwrap_or_default();
+                address
+                    .rsplit_once('@')
+                    .filter(|(before, _)| before.matches('/').count() == 2)
+                    .map_or(address, |(_, after)| after)
+            }
+            (Operation::Run { .. } | Operation::AnswerDialog { .. } | Operation::Nothing, _) => "",
+            (Operation::Store(Probe::Text(_), _) | Operation::StoreJson(..), _) => "",
             _ => &self.target,
         };
         let label = match self.comment.trim() {

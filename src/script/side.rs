@@ -310,6 +310,17 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn a_label_holds_no_secret() {
+        let script =
+            script_of(&[["open", "http://me:secret@app.test/a?key=secret", ""], ["answerPrompt", "secret", ""]])
+                .unwrap();
+        assert_eq!(
+            script.tests[0].commands.iter().map(Command::label).collect_vec(),
+            ["open app.test/a", "answerPrompt"]
+        );
+    }
+
+    #[test]
     fn a_misspelt_command_names_its_step_and_the_right_spelling() {
         let error = script_of(&[["open", "/", ""], ["clik", "id=a", ""]]).unwrap_err();
         assert_eq!(error.message, "a.side: test \"T\", step 2: unknown command `clik`");

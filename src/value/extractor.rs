@@ -76,6 +76,16 @@ impl Reply {
             .inspect(|reply| drop(reply.text.set(start.to_owned())))
     }
 
+    /// By the header, or else by a `meta` element.
+    pub fn declared_charset(&self) -> Option<&'static encoding_rs::Encoding> {
+        let in_meta = |meta: scraper::ElementRef| {
+            Some(meta.attr("charset").or_else(|| Some(meta.attr("content")?.split_once("charset=")?.1))?.to_owned())
+        };
+        let in_page =
+            || html::elements(self.html()).filter(|element| element.value().name() == "meta").find_map(in_meta);
+        encoding_rs::Encoding::for_label(self.headers.type_parameter("charset").or_else(in_page)?.as_bytes())
+    }
+
     pub fn is_html(&self) -> bool {
         self.headers.media_type().contains("html") && self.json().is_none()
     }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, convert::Infallible, future::pending};
 use axum::{
     Router,
     body::Body,
-    extract::Query,
+    extract::{Query, WebSocketUpgrade},
     http::{StatusCode, header},
     response::{Html, Redirect},
     routing::{any, get, post},
@@ -166,6 +166,43 @@ fn a_journey_through_another_site_needs_that_host_allowed() {
     provider.take_received();
     work.loadsmith(&["verify", "out", "--map", &format!("id.test:{port}={}", provider.url)]).exits(0);
     assert_eq!(provider.take_received().len(), 2);
+}
+
+#[test]
+fn a_websocket_passes_through_with_its_subprotocol() {
+    let html = "<script>const socket = new WebSocket(`ws://${location.host}/chat`, 'v2');
+        socket.onopen = () => socket.send('ping'); socket.onmessage = event => document.title = event.data + socket.protocol</script>";
+    let echo = async |upgrade: WebSocketUpgrade| {
+        upgrade.protocols(["v2"]).on_upgrade(async |mut socket| {
+            while let Some(Ok(message)) = socket.recv().await {
+                let _ = socket.send(message).await;
+            }
+        })
+    };
+    let server = Server::start(Router::new().route("/", page(html)).route("/chat", any(echo)));
+    let work = Work::new();
+    work.script(&server.url, &[&[["open", "/", ""], ["waitForTitle", "pingv2", ""]]]);
+
+    work.loadsmith(&["convert", "test.side", "--out", "out"]).exits(0).says("never ends\n    GET /chat");
+}
+
+#[test]
+fn a_form_in_another_charset_is_refused_for_data_that_would_arrive_wrong() {
+    let form = async || {
+        (
+            [(header::CONTENT_TYPE, "text/html; charset=ISO-8859-1")],
+            "<form method=post><input name=who><button>Go</button></form>",
+        )
+    };
+    let (work, server) = (Work::new(), Server::start(Router::new().route("/", any(form))));
+    work.script(&server.url, &[&[["open", "/", ""], ["type", "name=who", "${who}"], ["click", "css=button", ""]]]);
+    let convert = |rows: &str| {
+        work.write("rows.csv", rows);
+        work.loadsmith(&["convert", "test.side", "--data", "rows.csv", "--out", "out"])
+    };
+
+    convert("who\nAnna\nBert\nZoë\n").exits(1).says("POST / is a form in windows-1252");
+    convert("who\nAnna\nBert\nZoe\n").exits(0);
 }
 
 #[test]

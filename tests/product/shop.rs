@@ -188,6 +188,23 @@ fn typed_literals_become_a_pool_or_bind_to_the_given_one() {
 }
 
 #[test]
+fn the_replays_may_take_the_awkward_rows() {
+    let (work, (server, shop)) = (Work::new(), Server::shop());
+    let mut lines = fs::read_to_string(USERS).unwrap().split("\nuser").map(str::to_owned).collect_vec();
+    for (first, second) in [(3, 6), (5, 4)] {
+        lines.swap(1, first);
+        lines.swap(2, second);
+        work.write("users.csv", lines.join("\nuser"));
+        work.loadsmith(&["convert", JOURNEY, "--data", "users.csv", "--base-url", &server.url, "--out", "out"])
+            .exits(0)
+            .says("5 checks");
+        let before = shop.orders().len();
+        jmeter(&work.path("out"), &["users=20"]).all_pass();
+        assert_eq!(stored(&shop.orders()[before..]), rows());
+    }
+}
+
+#[test]
 fn think_time_follows_each_action_and_is_in_no_transaction() {
     let (work, (server, _)) = (Work::new(), Server::shop());
     work.write("out/loadsmith.toml", "[workload]\nthink = \"2s\"\n");

@@ -93,8 +93,12 @@ impl<'a> Correlator<'a> {
         if !is_token(value) || !self.traffic[sink.at].is_primary() {
             return None;
         }
-        if sink.site == Site::Header {
-            // Most likely a credential, which belongs in the pool and not in a script.
+        let aligned = &self.traffic[sink.at];
+        let page_step = aligned.page.map_or(0, |page| self.traffic[page].step);
+        let follows_password =
+            self.typed_before(sink).any(|typed| typed.kind == EntryKind::Password && typed.step >= page_step);
+        if sink.site == Site::Header || (aligned.writes() && follows_password && sink.site != Site::Path) {
+            // Most likely a credential or its digest, which belongs in the pool and not in a script.
             self.data.holds_password = true;
             return Some(Source::Column(self.data.column_for(&sink.key, value)).into());
         }

@@ -9,9 +9,9 @@ use super::{Sink, Site, codec::Codec};
 use crate::{
     correlate::{Correlator, shapes::same, sources::SubmittedForm},
     recording::BodyId,
-    session::{Field, Payload, Upload},
+    session::{Field, Payload, Role, Upload},
     value::{
-        Source, Text, Transform,
+        Reply, Source, Text, Transform,
         multipart::{self, Part},
     },
 };
@@ -62,7 +62,27 @@ impl Correlator<'_> {
             let position = *positions.entry(&parts[0].name).and_modify(|position| *position += 1).or_default();
             self.field(&parts, position, form, sink)
         };
-        paired.into_iter().map(field).collect()
+        let fields = paired.into_iter().map(field).collect_vec();
+        self.refuse_other_charset(&fields, sink);
+        fields
+    }
+
+    /// A browser encodes a form as its page is encoded, and the scripts always use UTF-8. On ASCII they agree.
+    fn refuse_other_charset(&mut self, fields: &[Field], sink: &Sink) {
+        let aligned = &self.traffic[sink.at];
+        let page = aligned.page.filter(|_| aligned.role != Role::Call).map(|page| &self.traffic[page].first().reply);
+        let Some(charset) = page.and_then(Reply::declared_charset).filter(|charset| *charset != encoding_rs::UTF_8)
+        else {
+            return;
+        };
+        let columns = fields
+            .iter()
+            .flat_map(|field| field.value.sources())
+            .filter_map(|source| self.entries.column(source.name()?));
+        if let Some(column) = columns.into_iter().find(|column| !column.is_ascii) {
+            let (place, charset, column) = (&sink.place, charset.name(), &column.name);
+            self.notes.unsupported.push(format!("{place} is a form in {charset}, where only ASCII data can be sent, and the column `{column}` has other letters"));
+        }
     }
 
     fn field(&mut self, parts: &[&Part], position: usize, form: Option<&SubmittedForm>, request: &Sink) -> Field {

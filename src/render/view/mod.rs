@@ -5,6 +5,8 @@ mod annotations;
 mod pieces;
 mod request;
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
@@ -102,10 +104,9 @@ fn test_case(case: &TestCase, view: &mut View, material: &Material) -> Json {
 
     let in_init = case.actions().filter(|action| action.phase == Phase::Init).flat_map(|action| &action.requests);
     let init_sources = in_init.flat_map(Request::texts_sent).flat_map(Text::sources);
-    let is_long = |name: &str| {
-        case.requests().flat_map(|request| &request.extract).any(|found| found.long && found.variable == name)
-    };
-    let own = case.requests().flat_map(Request::variables).map(|name| (name.to_owned(), is_long(name)));
+    let extractions = case.requests().flat_map(|request| &request.extract);
+    let long: HashSet<_> = extractions.filter(|found| found.long).map(|found| found.variable.as_str()).collect();
+    let own = case.requests().flat_map(Request::variables).map(|name| (name.to_owned(), long.contains(name)));
     let derived = std::mem::take(&mut view.derived_variables).into_iter().map(|name| (name, true));
     json!({
         "name": case.name,
