@@ -74,8 +74,10 @@ pub fn refresh_plan(root: &Path) -> Result<Vec<String>> {
     if !folder.manifest.files.keys().any(|path| path.starts_with("jmeter/")) {
         return Ok(Vec::new());
     }
-    if let Err(edited) = folder.refuse_edits(&is_rendered) {
-        return Ok(vec![format!("Running the plan as it is, without any later change to {}; {edited}", config::FILE)]);
+    let lost_templates = folder.manifest.inputs.templates.as_ref().filter(|path| !root.join(path).is_dir());
+    let edited = folder.refuse_edits(&is_rendered).err().map(|error| error.message);
+    if let Some(reason) = edited.or(lost_templates.map(|path| format!("the templates in {path} are gone"))) {
+        return Ok(vec![format!("Running the plan as it is, without any later change to {}; {reason}", config::FILE)]);
     }
     let output = ScriptOptions { targets: vec!["jmeter".to_owned()], ..ScriptOptions::default() };
     Ok(render(&RenderOptions { folder: root.to_owned(), output, force: false })?.notices)

@@ -89,9 +89,15 @@ impl Draft<'_> {
                 continue;
             }
             let of_this_action = |earlier: &usize| self.traffic[*earlier].step >= aligned.step;
+            // When a browser gets round to an icon or a lazy image is a race, and the page is what caused it.
+            let file_name = aligned.first().reply.url.path().rsplit('/').next().unwrap_or_default();
+            let names_it = |page: &usize| {
+                file_name == "favicon.ico"
+                    || (file_name.contains('.') && self.traffic[*page].first().reply.text().contains(file_name))
+            };
             let carrier = aligned
                 .page
-                .filter(of_this_action)
+                .filter(|page| of_this_action(page) || names_it(page))
                 .or(latest.filter(of_this_action))
                 .filter(|_| !suppliers.contains(&at));
             let Some(carrier) =

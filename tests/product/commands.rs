@@ -98,7 +98,7 @@ fn streams_and_other_sites_are_listed_and_chained_calls_stay_with_their_step() {
     let html = format!(
         r#"<script src="http://ads.test:{}/ad.js"></script><img src=/missing.png><button id=go>Go</button><a href=/>Again</a>
         <script>new EventSource('/events'); fetch('/poll');
-        go.onclick = async () => {{ for (const step of 'cba') await fetch('/chain/' + step) }}</script>"#,
+        go.onclick = async () => {{ for (const step of 'cba') await fetch('/chain/' + step); document.title = 'done' }}</script>"#,
         other.address.port()
     );
     let events = async || {
@@ -110,7 +110,10 @@ fn streams_and_other_sites_are_listed_and_chained_calls_stay_with_their_step() {
     let routes = Router::new().route("/", page(&html)).route("/events", get(events)).route("/poll", get(pending::<()>));
     let server = Server::start(routes.route("/chain/{step}", get(async || (StatusCode::FORBIDDEN, "no"))));
     let work = Work::new();
-    work.script(&server.url, &[&[["open", "/", ""], ["click", "id=go", ""], ["click", "linkText=Again", ""]]]);
+    work.script(
+        &server.url,
+        &[&[["open", "/", ""], ["click", "id=go", ""], ["waitForTitle", "done", ""], ["click", "linkText=Again", ""]]],
+    );
 
     let arguments = ["convert", "test.side", "--out", "out", "--replays", "1", "--resolve", "ads.test=127.0.0.1"];
     work.loadsmith(&arguments)

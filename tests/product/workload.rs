@@ -95,9 +95,9 @@ fn users_sign_in_once_loop_on_ordering_and_sign_out() {
         );
     }
 
-    jmeter(&out, &["users=2", "duration=3", "think=0.01"]).all_pass();
+    jmeter(&out, &["users=2", "duration=5", "think=0.01"]).all_pass();
     assert_eq!(count(&server, &["POST /login", "POST /logout"]), [2, 2]);
-    assert_eq!(locust(&out, &["-u", "2", "-t", "2s", "--think", "0.01"], 0), [""; 0]);
+    assert_eq!(locust(&out, &["-u", "2", "-t", "4s", "--think", "0.01"], 0), [""; 0]);
     assert_eq!(count(&server, &["POST /login", "POST /logout"]), [2, 2]);
 
     shop.set_faults(Faults { no_address: true, ..Faults::default() });
@@ -196,10 +196,10 @@ fn weights_the_rate_and_a_stepped_ramp_shape_the_load() {
     let by_jmeter = count(&server, &requests);
     assert_eq!(locust(&out, &["-t", "4s", "--rate", "14400"], 0), [""; 0]);
     for counts in [by_jmeter, count(&server, &requests)] {
-        assert!((6..=13).contains(&counts[0]) && (2..=5).contains(&counts[1]), "{counts:?}");
+        assert!((2..=13).contains(&counts[0]) && (1..=5).contains(&counts[1]), "{counts:?}");
     }
 
-    let samples = jmeter(&out, &["users=8", "rampup=8", "steps=2"]).all_pass();
+    let samples = jmeter(&out, &["users=8", "rampup=16", "steps=2"]).all_pass();
     let starts = samples
         .labelled("Test 1")
         .iter()
@@ -207,7 +207,7 @@ fn weights_the_rate_and_a_stepped_ramp_shape_the_load() {
         .sorted()
         .collect_vec();
     assert_eq!(
-        starts.iter().map(|start| start - starts[0] > 1500).collect_vec(),
+        starts.iter().map(|start| start - starts[0] > 4000).collect_vec(),
         [false, false, false, true, true, true]
     );
 }

@@ -54,21 +54,32 @@ class Journey(HttpUser):
         self.client.verify = str(DATA / "ca.pem") if settings.trust == "ca_file" else settings.trust != "any"
         self.cache, self.step, self.seconds = Cache(), "", 0.0
         self.iterations, self.is_signed_in, self.has_row = 0, False, False
+        self.is_between_iterations, self.is_finished = False, False
         gevent.sleep(ask(self.environment, "arrive")["delay"])
 
     def on_stop(self) -> None:
-        if self.returns and getattr(self, "is_signed_in", False):
+        if self.is_signed_in and self.is_between_iterations:
             self.is_signed_in = False
             with suppress(Failure):
                 self.end(self.values)
 
-    @task
-    def iterate(self) -> None:
+    def wait_time(self) -> float:  # type: ignore[override]
+        """Locust would replace a user that stopped, so one that has finished waits for the end of the run."""
         if self.iterations == settings.loops_of(self.options):
             self.finish()
+        return 60 if self.is_finished else self.pace()
+
+    def pace(self) -> float:
+        return float(ask(self.environment, "pace", title=self.title, share=self.share)["delay"])
+
+    @task
+    def iterate(self) -> None:
+        if self.iterations == 0:
+            gevent.sleep(self.pace())
+        if self.is_finished or not self.take_row():
+            return
         self.iterations += 1
-        gevent.sleep(ask(self.environment, "pace", title=self.title, share=self.share)["delay"])
-        self.take_row()
+        self.is_between_iterations = False
         try:
             if not self.is_signed_in:
                 self.client.cookies.clear()
@@ -80,28 +91,30 @@ class Journey(HttpUser):
             self.seconds = 0.0
             self.loop(self.values)
             self.report(self.title, self.seconds, None)
+            self.is_between_iterations = True
         except Failure as failure:
             self.is_signed_in = False
             self.report(self.title, self.seconds, failure)
 
     def finish(self) -> None:
-        """Locust would replace a user that stopped, so this one waits for the end of the run."""
-        self.on_stop()
-        ask(self.environment, "finish")
-        while True:
-            gevent.sleep(60)
+        if not self.is_finished:
+            self.is_finished = True
+            self.on_stop()
+            ask(self.environment, "finish")
 
-    def take_row(self) -> None:
+    def take_row(self) -> bool:
         if settings.pool is None or (settings.pool.kind == "per-user" and self.has_row):
-            return
+            return True
         row = ask(self.environment, "row")["cells"]
         if row is None:
             self.report(self.title, 0, Failure(f"the data pool {settings.pool.name} has no unused row left"))
             self.finish()
+            return False
         self.has_row = True
         for name, cell in row.items():
             if not (self.is_signed_in and name in self.init_columns):
                 setattr(self.values, f"{name}_" if keyword.iskeyword(name) else name, cell)
+        return True
 
     def report(self, name: str, seconds: float, failure: Failure | None) -> None:
         self.environment.events.request.fire(

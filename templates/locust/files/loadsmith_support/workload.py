@@ -63,6 +63,8 @@ class Settings:
     rampup: int = 0
     steps: int = 0
     rate: float = 0
+    # How long users get to finish an iteration and their end part when the time is up.
+    grace_seconds: int = 0
     think_ms: tuple[int, int] = (0, 0)
     boundary: str = ""
     headers: dict[str, str] = field(default_factory=dict)
@@ -90,6 +92,7 @@ def add_options(parser: Any) -> None:
         if name != "base_url":
             parser.add_argument(f"--{name.replace('_', '-')}", default=url, help="where this origin is")
     parser.set_defaults(num_users=settings.users, spawn_rate=max(settings.users, 100))
+    parser.set_defaults(stop_timeout=str(settings.grace_seconds))
 
 
 class Coordinator:
@@ -148,8 +151,11 @@ def connect(environment: Environment, **_: Any) -> None:
         reply = ask(environment, msg.data["name"], **msg.data["details"])
         runner.send_message("loadsmith_answer", {"number": msg.data["number"], "reply": reply}, msg.node_id)
 
+    def receive(msg: Any, **_: Any) -> None:
+        waiting.pop(msg.data["number"]).set(msg.data["reply"])
+
     if isinstance(runner, WorkerRunner):
-        runner.register_message("loadsmith_answer", lambda msg, **_: waiting.pop(msg.data["number"]).set(msg.data["reply"]))
+        runner.register_message("loadsmith_answer", receive)
         return
     runner.register_message("loadsmith_question", answer)
     if options.headless and not options.loops and not options.run_time:
