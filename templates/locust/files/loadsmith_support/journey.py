@@ -63,7 +63,7 @@ class Journey(HttpUser):
             with suppress(Failure):
                 self.end(self.values)
 
-    def wait_time(self) -> float:  # type: ignore[override]
+    def wait_time(self) -> float:
         """Locust would replace a user that stopped, so one that has finished waits for the end of the run."""
         if self.iterations == settings.loops_of(self.options):
             self.finish()
