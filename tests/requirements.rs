@@ -16,6 +16,12 @@ use loadsmith::{
 
 /// Model-written and model-labelled.
 const SENTENCES: &str = include_str!("requirements-data/sentences.csv");
+/// Model-written and model-labelled, in many voices and without objects.
+const VOICES: [&str; 3] = [
+    include_str!("requirements-data/voices-1.csv"),
+    include_str!("requirements-data/voices-2.csv"),
+    include_str!("requirements-data/voices-extra.csv"),
+];
 const TABLE: &str = "id,object,metric,comparator,value,unit,percentile,users\n\
                      A,checkout,time,<=,1500,ms,95,50\nB,system,error rate,<,0.5,percent,,\n";
 
@@ -70,7 +76,7 @@ fn shared(name: &str) -> Option<PathBuf> {
 
 #[test]
 fn sentences_give_their_labels() {
-    let wrong = misread(&labels(SENTENCES, b';'));
+    let wrong = VOICES.iter().chain([&SENTENCES]).flat_map(|set| misread(&labels(set, b';'))).collect_vec();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
@@ -78,7 +84,8 @@ fn sentences_give_their_labels() {
 fn the_extracted_table_reads_back_to_the_same_model() {
     let several = "id,text\nA,\"At peak, search shall average under 1 s, with 99% within 3 s and an error rate below 1%.\"\n\
                    =B,'=1+1\n@C,-The system shall take 10000 orders an hour and use at most 4 GB of memory.\n";
-    for first in [extract(&labels(SENTENCES, b';')), read(several)] {
+    let sets = VOICES.iter().chain([&SENTENCES]).map(|set| extract(&labels(set, b';')));
+    for first in sets.chain([read(several)]) {
         let second = read(&first.to_csv());
         assert_eq!(second.to_csv(), first.to_csv());
         assert_eq!(second.environments(false), first.environments(false));

@@ -22,12 +22,16 @@ static ASPECTS: [(Aspect, Phrase); 6] = [
     (Aspect::Capacity, Phrase::anywhere("capacity|users|vus|concurren~|load|scalability|volume|sessions")),
 ];
 
-static RESOURCES: [(&str, Phrase); 6] = [
+static RESOURCES: [(&str, Phrase); 7] = [
     ("memory", Phrase::anywhere("memory|ram|heap|rss|resident")),
     ("cores", Phrase::anywhere("cores?|vcpus?")),
     ("cpu", Phrase::anywhere("cpus?|processors?|processing power")),
+    ("gpu", Phrase::anywhere("gpus?")),
     ("disk", Phrase::anywhere("disks?|disc|storage|drive|space")),
-    ("bandwidth", Phrase::anywhere("bandwidth|network (?:traffic|usage|capacity|utili~)")),
+    (
+        "bandwidth",
+        Phrase::anywhere("bandwidth|network (?:traffic|usage|capacity|utili~)|mobile data|data (?:usage|plan)"),
+    ),
     ("battery", Phrase::anywhere("battery")),
 ];
 

@@ -1,31 +1,24 @@
 //! Finds the quantities in a text: numbers with their units, as rates, ranges and sums too.
 
+mod noun;
+
 use std::ops::Range;
+
+pub use noun::{PEOPLE, noun, noun_end};
 
 use super::{
     Unit,
-    words::{Phrase, Words},
+    limit::tidy,
+    words::{Phrase, Words, fraction},
 };
 
-/// Ends a noun phrase.
-pub static FUNCTION_WORD: Phrase = Phrase::first(
-    "[^a-z\\x{80}-\\x{10ffff} ]~|a|an|the|of|in|on|at|to|for|from|by|with|within|without|per|each|every|and|or|plus|\
-     but|if|when|while|during|under|over|after|before|across|between|that|which|who|than|as|is|are|be|was|were|has|\
-     have|shall|must|should|will|may|can|cannot|not|no|up|into|through|using|below|above|less|more|hourly|daily|\
-     [a-z]+ously|concurrently|[a-z]+fully|quickly|promptly|instantly|fast|via|\
-     once|max|maximum|minimum",
-);
-pub static PEOPLE: Phrase = Phrase::anywhere(
-    "(?:user|customer|visitor|shopper|client|student|employee|agent|operator|member|subscriber|player|viewer|buyer|\
-     person|participant|attendee|guest|reader|learner|caller|driver|clerk|editor|patient|vu|vuser)s?|people|staff",
-);
-/// A virtual user can stand in for each of these.
-static SEATS: Phrase = Phrase::anywhere("(?:session|connection|node|station|workstation|terminal|thread)s?");
-static ON_FILE: Phrase = Phrase::anywhere("registered|enrolled|named|stored");
 static PERCENT: Phrase = Phrase::first("%|percent|per cent|pct");
-static PERCENTILE: Phrase = Phrase::first("(?:(?:th|st|nd|rd|%|\\.) )?(?:percentile|pctl?|% ile|ile|line)");
+static PERCENTILE: Phrase = Phrase::first("(?:(?:th|st|nd|rd|%|\\.) )?(?:percentile|centile|pctl?|% ile|ile|line)");
 static PER: Phrase = Phrase::first("per|/|(?:in|within) (?:a|an|any|each|every)(?: single| given)?|a|an|each|every");
-static OUT_OF: Phrase = Phrase::first("(?:[a-z]+ )?(?:out of|in|of every)(?: every)? #");
+static OUT_OF: Phrase = Phrase::first("(?:[a-z]+ )?(?:out of|in|of every)(?: every)? #|of #");
+/// Between a number and its unit, as in `200 or more users`.
+pub static OR_BEYOND: Phrase = Phrase::anywhere("or (?:more|fewer|less)");
+static BARE_RANK: Phrase = Phrase::first("# th (?:[,.;:)<]|<=|shall|must|should|is|below|under|within)");
 static HALF_MORE: Phrase = Phrase::first("and a half");
 static PER_RESOURCE: Phrase = Phrase::first(
     "(?:per|/|(?:on|for|from) (?:each|every)) (?:# )?(?:[a-z]+ )?(?:v?cpu|core|processor|server|node|instance|pod|\
@@ -34,9 +27,6 @@ static PER_RESOURCE: Phrase = Phrase::first(
 static ONE_FOLLOWS: Phrase = Phrase::last("within|inside|under|than|in|exceeds?|below|most|about|to|takes?|of|once");
 static RANGE: Phrase = Phrase::whole("-|to|up to|or|\\. \\.|…");
 static SUM: Phrase = Phrase::whole("plus|\\+");
-
-/// How many words can describe what is counted, as in `500 concurrent logged in users`.
-const LONGEST_NOUN: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -82,6 +72,8 @@ pub fn quantities(words: &Words) -> Vec<Quantity> {
             next.value = next.value.max(if first.kind == Kind::Bare { 0.0 } else { first.value });
         } else if let Some(first) = found.pop_if(|last| is_sum(words, last, &next)) {
             (next.at.start, next.value) = (first.at.start, first.value + next.value);
+        } else if let Some(first) = found.pop_if(|last| is_restated(words, last, &next)) {
+            next = Quantity { at: first.at.start..next.at.end + 1, ..first };
         }
         found.push(next);
     }
@@ -92,6 +84,13 @@ fn is_range(words: &Words, first: &Quantity, second: &Quantity) -> bool {
     let gap = first.at.end..second.at.start;
     let is_between = words.as_written(gap.clone()) == "and" && words.word(first.at.start.wrapping_sub(1)) == "between";
     (first.kind == Kind::Bare || first.kind == second.kind) && (is_between || words.has(&RANGE, gap))
+}
+
+/// "Ninety percent (90%)".
+fn is_restated(words: &Words, first: &Quantity, second: &Quantity) -> bool {
+    (first.kind, first.value) == (second.kind, second.value)
+        && words.as_written(first.at.end..second.at.start) == "("
+        && words.word(second.at.end) == ")"
 }
 
 fn is_sum(words: &Words, first: &Quantity, second: &Quantity) -> bool {
@@ -121,7 +120,12 @@ fn quantity(words: &Words, start: usize) -> Option<Quantity> {
         let second = |end| Some(of(Kind::Measure(Unit::Ms), 1e3, end));
         return match word {
             "median" => Some(of(Kind::Percentile, 50.0, start + 1)),
-            "half" if matches!(next, "of" | "the" | "all") => Some(of(Kind::Percentile, 50.0, start + 1)),
+            "half" if matches!(next, "of" | "the" | "all") => Some(of(Kind::Measure(Unit::Percent), 50.0, start + 1)),
+            "a" if words.word(start + 2) == "of"
+                && let Some(part) = fraction(next) =>
+            {
+                Some(of(Kind::Measure(Unit::Percent), part * 100.0, start + 2))
+            }
             "every" | "each" if next.len() > 3 => {
                 Some(Quantity { at: start + 1..start + 2, ..of(Kind::Measure(Unit::Ms), milliseconds(next)?, start) })
             }
@@ -136,6 +140,18 @@ fn quantity(words: &Words, start: usize) -> Option<Quantity> {
     };
     if let Some(end) = words.skip(&PERCENTILE, start + 1) {
         return Some(of(Kind::Percentile, number.value, end));
+    }
+    if words.skip(&BARE_RANK, start).is_some() && (50.0..100.0).contains(&number.value) {
+        return Some(of(Kind::Percentile, number.value, start + 2));
+    }
+    if words.word(start + 1) == "quantile" && number.value < 1.0 {
+        return Some(of(Kind::Percentile, tidy(number.value * 100.0), start + 2));
+    }
+    if words.word(start + 1) == "nines" {
+        return Some(of(Kind::Measure(Unit::Percent), tidy(100.0 - 10f64.powf(2.0 - number.value)), start + 2));
+    }
+    if let Some(part) = fraction(words.word(start + 1)).filter(|_| words.word(start + 2) == "of") {
+        return Some(of(Kind::Measure(Unit::Percent), number.value * part * 100.0, start + 2));
     }
     if let Some(end) = words.skip(&OUT_OF, start + 1).filter(|&end| milliseconds(words.word(end)).is_none())
         && let Some(whole) =
@@ -177,6 +193,9 @@ fn read_unit(words: &Words, found: &mut Quantity) {
     if words.word(at) == "+" && words.number(at + 1).is_none() {
         at += 1;
     }
+    if words.has(&OR_BEYOND, at..at + 2) && noun(words, at + 2).0 != Kind::Bare {
+        at += 2;
+    }
     let counts_millions = words.word(at) == "m" && noun(words, at + 1).1.ends_with('s');
     if counts_millions || words.as_written(at..at + 1) == "M" {
         (found.scale, at) = (1e6, at + 1);
@@ -186,7 +205,7 @@ fn read_unit(words: &Words, found: &mut Quantity) {
         (Kind::Measure(Unit::Percent), 1.0, String::new(), end)
     } else if let Some(scale) = milliseconds(unit) {
         (Kind::Measure(Unit::Ms), scale, String::new(), at + 1)
-    } else if let Some(scale) = bytes(unit) {
+    } else if let Some(scale) = bytes(unit).filter(|_| words.as_written(at..at + 1) != "mi") {
         (Kind::Measure(Unit::Bytes), scale, String::new(), at + 1)
     } else if let Some((scale, counted)) = abbreviated_rate(unit) {
         (Kind::Measure(Unit::PerS), scale, counted.to_owned(), at + 1)
@@ -215,40 +234,8 @@ fn read_per_resource(words: &Words, found: &mut Quantity) {
     }
 }
 
-/// Where the noun phrase that begins at `start` ends.
-pub fn noun_end(words: &Words, start: usize, longest: usize) -> usize {
-    let is_particle = |at: usize| {
-        at > start
-            && matches!(words.word(at), "in" | "on" | "up")
-            && matches!(words.word(at - 1), "log" | "logged" | "sign" | "signed" | "check")
-    };
-    let last = words.end().min(start + longest).max(start);
-    (start..last).find(|&at| words.has(&FUNCTION_WORD, at..at + 1) && !is_particle(at)).unwrap_or(last)
-}
-
-/// What the words at `start` count.
-pub fn noun(words: &Words, start: usize) -> (Kind, String, usize) {
-    let end = noun_end(words, start, LONGEST_NOUN);
-    let is_plural = |at: &usize| {
-        let word = words.word(*at);
-        word == "people" || (word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us"))
-    };
-    let Some(head) = (start..end).find(is_plural).or((start..end).last()) else {
-        return (Kind::Bare, String::new(), start);
-    };
-    let is_people = words.has(&PEOPLE, head..head + 1) || words.word(head) == "concurrent";
-    let (kind, counted) = match words.word(head) {
-        _ if is_people && words.has(&ON_FILE, start..head) => (Kind::Measure(Unit::Users), "registered users"),
-        _ if is_people => (Kind::Measure(Unit::Users), "users"),
-        seats if words.has(&SEATS, head..head + 1) => (Kind::Measure(Unit::Users), seats),
-        "req" | "reqs" => (Kind::Things, "requests"),
-        things => (Kind::Things, things),
-    };
-    (kind, counted.to_owned(), head + 1)
-}
-
 /// The milliseconds of `per hour` or `every 5 minutes`, and where it ends.
-fn period(words: &Words, start: usize) -> Option<(f64, usize)> {
+pub fn period(words: &Words, start: usize) -> Option<(f64, usize)> {
     static VERB: Phrase = Phrase::first("(?:(?:shall|must|should|will|can) be )?[a-z]+ed");
     static ASIDE: Phrase = Phrase::first("(?:of|from|to|for)(?: [a-z]+){1,3} (?:per|each|every)");
     static IN_ONE: Phrase = Phrase::first("(?:in|within) #");
@@ -265,9 +252,10 @@ fn period(words: &Words, start: usize) -> Option<(f64, usize)> {
     Some((milliseconds(words.word(at))? * count, at + 1)).filter(|(period, _)| *period >= 1e-3)
 }
 
-fn milliseconds(unit: &str) -> Option<f64> {
+pub fn milliseconds(unit: &str) -> Option<f64> {
     Some(match unit.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(unit) {
-        "µs" | "μs" | "µ" | "μ" | "us" | "microsecond" => 1e-3,
+        "ns" | "nanosecond" => 1e-6,
+        "usec" | "µsec" | "μsec" | "µs" | "μs" | "µ" | "μ" | "us" | "microsecond" => 1e-3,
         "ms" | "msec" | "milli" | "millisec" | "millisecond" => 1.0,
         "s" | "sec" | "second" => 1e3,
         "m" | "min" | "minute" => 6e4,
@@ -280,8 +268,9 @@ fn milliseconds(unit: &str) -> Option<f64> {
     })
 }
 
-pub const SIZES: [(&str, &str, f64); 10] = [
+pub const SIZES: [(&str, &str, f64); 11] = [
     ("PB", "petabyte", 1e15),
+    ("PiB", "pebibyte", (1u64 << 50) as f64),
     ("TB", "terabyte", 1e12),
     ("TiB", "tebibyte", (1u64 << 40) as f64),
     ("GB", "gigabyte", 1e9),
@@ -298,10 +287,14 @@ fn bytes(unit: &str) -> Option<f64> {
     if let Some(prefix) = unit.strip_suffix("bit").filter(|prefix| !prefix.is_empty()) {
         return Some(bytes(&format!("{prefix}{}", if prefix.len() > 2 { "byte" } else { "b" }))? / 8.0);
     }
+    // Kubernetes writes `Mi` for `MiB`; `mi` is miles.
+    if matches!(unit, "ki" | "mi" | "gi" | "ti") {
+        return bytes(&format!("{unit}b"));
+    }
     SIZES.iter().find(|(symbol, name, _)| symbol.eq_ignore_ascii_case(unit) || *name == unit).map(|size| size.2)
 }
 
-fn abbreviated_rate(unit: &str) -> Option<(f64, &'static str)> {
+pub fn abbreviated_rate(unit: &str) -> Option<(f64, &'static str)> {
     Some(match unit {
         "tps" => (1.0, "transactions"),
         "tpm" => (1.0 / 60.0, "transactions"),
@@ -309,6 +302,9 @@ fn abbreviated_rate(unit: &str) -> Option<(f64, &'static str)> {
         "rps" => (1.0, "requests"),
         "rpm" => (1.0 / 60.0, "requests"),
         "qps" => (1.0, "queries"),
+        "fps" => (1.0, "frames"),
+        "eps" => (1.0, "events"),
+        "pps" => (1.0, "packets"),
         "iops" => (1.0, "operations"),
         "kbps" => (125.0, "bytes"),
         "mbps" => (125e3, "bytes"),

@@ -200,21 +200,27 @@ fn join_numbers(tokens: &[Token]) -> Vec<Token> {
 fn leading_number(tokens: &[Token]) -> Option<(Number, usize)> {
     let word = |at: usize| tokens.get(at).map_or("", |token| token.text.as_str());
     let exact = |value: f64, length: usize| Some((Number { value, doubtful_mark: None }, length));
+    let numeral = |at: usize| spelt(word(at)).or_else(|| ordinal(word(at)).filter(|_| word(at + 1) == "percentile"));
     let (mut total, mut group, mut at) = match (tokens[0].number, word(0)) {
         (Some(number), _) => (0.0, number.value, 1),
         (_, "half") if matches!(word(1), "a" | "an") && scale(word(2)).is_some() => (0.0, 0.5, 2),
         (_, "half") if matches!(word(1), "a" | "an") => return exact(0.5, 2),
         (_, "a") if scale(word(1)).is_some() || fraction(word(1)).is_some() => (0.0, 1.0, 1),
-        (_, first) => (0.0, spelt(first)?, 1),
+        _ => (0.0, numeral(0)?, 1),
     };
     loop {
         let after_scale = scale(word(at - 1)).is_some();
         let after_tens = spelt(word(at - 1)).is_some_and(|tens| tens >= 20.0);
-        match (scale(word(at)), spelt(word(at))) {
+        match (scale(word(at)), numeral(at)) {
             (Some(factor), _) if factor >= 1e3 && group > 0.0 => (total, group) = (total + group * factor, 0.0),
             (Some(factor), _) if group > 0.0 && group < 100.0 => group *= factor,
             (_, Some(part)) if after_scale || word(at - 1) == "and" || (after_tens && part < 10.0) => group += part,
             _ if word(at) == "and" && after_scale && spelt(word(at + 1)).is_some() => {}
+            _ if word(at) == "point" && digit(word(at + 1)).is_some() => {
+                for (place, digit) in (1..).zip((at + 1..).map_while(|at| digit(word(at)))) {
+                    (group, at) = (group + digit / 10f64.powi(place), at + 1);
+                }
+            }
             _ => break,
         }
         at += 1;
@@ -241,6 +247,19 @@ fn spelt(word: &str) -> Option<f64> {
     position(SMALL).or_else(|| Some(position(TENS)? * 10 + 20)).map(|value| value as f64)
 }
 
+fn digit(word: &str) -> Option<f64> {
+    spelt(word).filter(|value| *value < 10.0)
+}
+
+fn ordinal(word: &str) -> Option<f64> {
+    match word {
+        "fifth" => Some(5.0),
+        "eighth" => Some(8.0),
+        "ninth" => Some(9.0),
+        _ => spelt(&word.strip_suffix("th")?.replace("tie", "ty")),
+    }
+}
+
 fn scale(word: &str) -> Option<f64> {
     match word {
         "dozen" => Some(12.0),
@@ -252,7 +271,7 @@ fn scale(word: &str) -> Option<f64> {
     }
 }
 
-fn fraction(word: &str) -> Option<f64> {
+pub fn fraction(word: &str) -> Option<f64> {
     match word.trim_end_matches('s') {
         "half" => Some(0.5),
         "third" => Some(1.0 / 3.0),
@@ -275,7 +294,7 @@ mod tests {
 
     #[test]
     fn numbers_are_read_however_they_are_written() {
-        let cases: [(&str, &[f64]); 12] = [
+        let cases: [(&str, &[f64]); 13] = [
             ("1 000 000 or 1'000 or 1\u{202f}200,5", &[1e6, 1e3, 1200.5]),
             ("1,234,567.5 and 1.234,5", &[1_234_567.5, 1234.5]),
             ("1,5 then .5 then 0,125", &[1.5, 0.5, 0.125]),
@@ -285,6 +304,7 @@ mod tests {
             ("twenty-five, one two", &[25.0, 1.0, 2.0]),
             ("half a million in half a second", &[5e5, 0.5]),
             ("one and a half, a tenth of a second", &[1.5, 0.1]),
+            ("ninety-nine point nine five, the ninetieth percentile, the ninth day", &[99.95, 90.0]),
             ("five (5) seconds", &[5.0]),
             ("1,00E+03", &[1e3]),
             ("version 1.2.3 of IE7, 1e999", &[]),

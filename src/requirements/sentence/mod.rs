@@ -1,6 +1,10 @@
 //! Reads a requirement from plain English.
 
+mod aspect;
+mod detached;
 mod limits;
+mod mention;
+mod other_quality;
 mod subject;
 mod topic;
 

@@ -1,5 +1,6 @@
 //! Tells from its vocabulary what a sentence is about, and whether it dodges its target.
 
+use super::other_quality::{has_other_deadline, is_other_quality, only_shows_a_measure};
 use crate::environment::{
     Aspect, cell,
     limit::Limit,
@@ -16,16 +17,22 @@ pub static SPEED: Phrase = Phrase::anywhere(
      in) real time|p[0-9.]{2,}|percentile|(?:reasonable|acceptable|short|minimal|good|little) (?:amount of |\
      period of )?time|(?:kept|left|users?|customers?) waiting|(?:not|never) (?:have to |need to )?wait|(?:takes?|\
      wait) (?:too )?long|(?:few|couple of|several|within|matter of) (?:milli)?seconds|(?:respond|load|appear|open|\
-     return)s? (?:almost )?(?:immediately|at once)",
+     return)s? (?:almost )?(?:immediately|at once)|as soon as possible|\
+     (?:not|never|without) (?:freez|hang|stall|stutter)~|\
+     (?:without|no) (?:[a-z]+ ){0,3}wait(?:ing)?|takes? (?:ages|forever|a long time|an age)",
 );
 static THROUGHPUT: Phrase = Phrase::anywhere(
     "throughput|(?:requests|transactions|(?:many|more|enough|(?:number|volume|lot|lots|hundreds|thousands|\
      millions)s? of)(?: [a-z]+){1,4}) (?:per|a|an|each|every) (?:second|minute|hour|day)|(?:transaction|request|\
      message|processing|arrival|ingest~|data) rates?|(?:high|higher|sufficient|steady) rates?|keep (?:up|pace) with|\
-     rate at which",
+     (?:in a given|per unit(?: of)?) time|\
+     rate at which|at the (?:same )?(?:rate|pace)|(?:line|wire) rate|backlogs? (?:[a-z]+ ){0,2}(?:build|grow|form)~",
 );
 static CAPACITY: Phrase = Phrase::anywhere(
-    "(?:concurrent|simultaneous) (?:[a-z]+ )?[a-z]+s|scalab~|(?:to|shall|must|should|will|can) scale|scales|\
+    "(?:under|during|at) (?:[a-z]+ )?(?:heavy|high|peak|full|extreme|increased) (?:load|traffic|demand)|\
+     (?:support~|handl~|serv(?:e|es|ing)|accommodat~|used by) (?:the |its |our )?(?:all|whole|entire|every~) \
+     (?:[a-z]+ ){0,4}(?:at once|at the same time|simultaneously|concurrently)|\
+     (?:concurrent|simultaneous) (?:[a-z]+ )?[a-z]+s|scalab~|(?:to|shall|must|should|will|can) scale|scales|\
      (?:large|high|huge|growing|increasing|increased|unlimited|expected|greater|massive) (?:numbers?|volumes?|\
      amounts?) of|(?:hundreds|thousands|millions) of|(?:support~|handl~|serv(?:e|es|ing)|accommodat~|cope with|\
      withstand|sustain|absorb|bear|survive) (?:[a-z']+ ){0,4}(?:load|loads|traffic|growth|demand|volumes?|spikes?|\
@@ -34,7 +41,14 @@ static CAPACITY: Phrase = Phrase::anywhere(
      accommodat~|cope with|room for) (?:a |an |the |any |as )?(?:many|more|multiple|additional|numerous|growing|\
      large|lots of|number of) (?:[a-z]+ )?(?:users|customers|clients|visitors|people|connections|sessions|audience|\
      base)|(?:enough|sufficient|spare|adequate) capacity|capacity (?:to|for)|(?:base|traffic|business|data|\
-     volumes?) grows|(?:growth|increase|rise) (?:in|of) (?:the )?(?:number|users|customers|traffic|load)",
+     volumes?|company|organi[sz]ation|demand|load|usage) (?:grows|expands|increases|rises|doubles)|\
+     (?:without|no) (?:[a-z]+ ){0,2}(?:(?:loss|degradation|drop) (?:of|in) performance|performance (?:loss|degrad~))|\
+     (?:growth|increase|rise) (?:in|of) (?:the )?(?:number|users|customers|traffic|load)",
+);
+/// One person who acts on several things at once is no load.
+static BULK_ACTION: Phrase = Phrase::anywhere(
+    "(?:(?:allow|enable|let)s? (?:a|an|the|each) [a-z]+(?: to)?|(?:a|the) user (?:can|may|shall be able to)) [a-z]+ \
+     (?:multiple|several|many)",
 );
 pub static DEMAND: Phrase =
     Phrase::anywhere("users?|customers?|traffic|load|volumes?|transactions|requests|orders|data|demand");
@@ -50,34 +64,10 @@ static RESOURCES: Phrase =
 static EFFICIENT: Phrase = Phrase::anywhere(
     "efficien~|out of (?:the|its|each|every|a)|(?:best|most|good|optimal|full|better) use|(?:more|much|\
      most) (?:work|done)|the most (?:of|from)|(?:per|each|every) (?:unit|cpu|core|server|watt|node)|wast~|\
-     proportion~|linear~|relative to",
+     proportion~|linear~|relative to|\
+     for the (?:[a-z]+ ){1,3}(?:uses|used|consumes|consumed)",
 );
 static ERROR_RATE: Phrase = Phrase::anywhere("(?:error|failure) rates?");
-
-/// Whatever numbers these sentences hold, they are about another quality.
-static OTHER_QUALITY: Phrase = Phrase::anywhere(
-    "up ?time|down ?time|availability (?:of #|shall|must|should|will|rate|target)|(?:#|%) availab~|mtbf|mttr|rto|\
-     rpo|(?:available|operational|online|accessible|be up|running) (?:[a-z]+ ){0,4}(?:# (?:%|percent|hours (?:a|\
-     per)|x[0-9]*|/ #|days)|between)|between failures|outages?|lock(?:s|ed)? (?:out|the account|an account)|lockout|\
-     (?:failed|unsuccessful|invalid|incorrect) (?:[a-z]+ ){0,2}(?:attempts?|logins?|passwords?)|brute force|\
-     surveyed|respondents|satisf(?:ied|action)|(?:code|test) coverage|(?:of|no|without|after|with|minimal|\
-     any) (?:[a-z]+ )?training|untrained|learn|learnt|learned|learnab~|learning curve|intuitive~|novices?|\
-     first time users?|without (?:any )?(?:help|assistance|instruction~)",
-);
-/// A time in these sentences is not the time that the system takes to answer.
-static OTHER_DEADLINE: Phrase = Phrase::anywhere(
-    "inactiv~|idle|expir~|(?:log|logs|logged|sign|signed) (?:[a-z]+ ){0,2}(?:out|off) (?:[a-z]+ )?after|locked|\
-     valid for|revok~|breach~|intrusion~|attacks?|virus~|vulnerab~|patch~|recover~|restor~|fail ?over|disaster|\
-     crash~|(?:after|of|from) (?:a|an|any) (?:[a-z]+ )?(?:failure|fault)|repair~|fixed|maintenance|retain~|\
-     retention|kept for|purg~|unavailable|take over|standby|offline|be down|times? out|timed out|cached?|install~|\
-     deploy~|upgrad~|developers?|programmers?|technicians?|help ?desk|support (?:team|staff|desk|engineers?)|\
-     (?:business|working) (?:days?|hours?) of|new users?|first (?:use|attempt|try)|eas(?:y|ily)|understand~|\
-     (?:users|customers|be able to) (?:shall |will )?(?:find|locate)",
-);
-static PERSON_ACTS: Phrase = Phrase::anywhere("(?:shall|must|should|will) be able to|can");
-static PANEL: Phrase =
-    Phrase::first("(?:at least )?# (?:%|percent|out) of (?:[a-z#]+ ){0,2}(?:users|customers|people|employees|staff)");
-static MINUTES: Phrase = Phrase::anywhere("(?:#|a|an) (?:minutes?|mins?|hours?)");
 
 static VAGUE: Phrase = Phrase::anywhere(
     "(?:appreciabl|noticeabl|perceptibl|perceivabl|acceptabl|unacceptabl|reasonabl|tolerabl)[ey]|as (?:fast|quick|\
@@ -92,28 +82,11 @@ static REFERENCE: Phrase = Phrase::anywhere(
      by) (?:the |a |an )?[a-z]+|(?:the|agreed) sla",
 );
 
-pub fn is_other_quality(words: &Words) -> bool {
-    static NAMED_METRIC: Phrase =
-        Phrase::anywhere("response times?|latency|throughput|(?:concurrent|simultaneous) users");
-    words.mentions(&OTHER_QUALITY) && !words.mentions(&NAMED_METRIC)
-}
-
-pub fn has_other_deadline(words: &Words) -> bool {
-    static NAMED_METRIC: Phrase = Phrase::anywhere(
-        "(?:response|load) times?|latency|ms|milliseconds|percentile|\
-         (?:load|respond|open|appear|render|return)s? (?:in|within) (?:[a-z]+ ){0,3}# (?:s|secs?|seconds?)",
-    );
-    // Minutes that a person needs for a task measure usability.
-    let is_human_task = words.mentions(&MINUTES)
-        && (words.mentions(&PANEL) || words.locate(&PERSON_ACTS).is_some_and(|verb| words.has(&PEOPLE, 0..verb.start)));
-    (words.mentions(&OTHER_DEADLINE) || is_human_task) && !words.mentions(&NAMED_METRIC)
-}
-
 /// The limit that a sentence speaks of without giving a number.
 pub fn unquantified(words: &Words) -> Option<Limit> {
     static COUNTED: Phrase =
         Phrase::anywhere("stations|nodes|terminals|sessions|connections|requests|records|transactions");
-    if is_other_quality(words) {
+    if is_other_quality(words) || only_shows_a_measure(words) {
         return None;
     }
     let resource = cell::resource(words, 0..words.end());
@@ -131,6 +104,8 @@ pub fn unquantified(words: &Words) -> Option<Limit> {
         (Aspect::Resource, resource.unwrap_or_default())
     } else if words.mentions(&NETWORK_REACH) {
         (Aspect::Capacity, "network")
+    } else if words.mentions(&BULK_ACTION) {
+        return None;
     } else {
         let rest = words.locate(&CAPACITY)?.start..words.end();
         let things = words.find(&COUNTED, rest.clone()).map(|found| words.word(found.start));
