@@ -58,7 +58,7 @@ def unlisted_differences(app: Path, work: Path) -> int:
     user = arriving(app, work, *jmeter, "-j", work / "jmeter.log", "-Jthink=0")
 
     unlisted = 0
-    for (primary, target) in sorted(browser | user):
+    for primary, target in sorted(browser | user):
         sent, replayed = browser[primary, target], user[primary, target]
         if sent == replayed or (not primary and 0 < replayed <= sent):
             continue

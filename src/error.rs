@@ -46,7 +46,9 @@ impl Error {
     pub fn json(file: &str, text: &str, cause: &serde_json::Error) -> Self {
         let line_start: usize = text.split_inclusive('\n').take(cause.line().saturating_sub(1)).map(str::len).sum();
         let at = text.floor_char_boundary(line_start + cause.column().saturating_sub(1));
-        Self::input(format!("{file}: {cause}")).quoting(file, text, at..at)
+        let error = Self::input(format!("{file}: {cause}"));
+        // Another kind of file, given by mistake, may hold passwords.
+        if text.trim_start().starts_with('{') { error.quoting(file, text, at..at) } else { error }
     }
 
     #[must_use]

@@ -330,6 +330,15 @@ fn the_telescope_gives_the_papers_findings() {
     assert_eq!(runnable.collect_vec(), ["[8 nodes] PR2 PR3 PR4", "[10 nodes] PR2 PR3 PR4"]);
 }
 
+/// The floor only guards against getting worse. Tuning on these sentences would spoil the figure.
+#[test]
+fn held_out_sentences_are_mostly_right() {
+    let labelled = labels(include_str!("requirements-data/held-out.csv"), b';');
+    let right = labelled.len() - misread(&labelled).len();
+    println!("{right} of {} rows are right", labelled.len());
+    assert!(right >= 50);
+}
+
 #[test]
 fn shared_sentences_are_right_in_every_field() {
     let Some(path) = shared("sentences.csv") else { return };

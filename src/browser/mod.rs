@@ -59,7 +59,10 @@ pub async fn record(
     let window = first_window_size(test);
     let browser = Browser::start(&settings.programs, &proxy, window).await?;
     let mut runner = Runner::new(&browser.client, &proxy.traffic, settings, pool, row, window);
-    if let Err(error) = runner.play(test, bodies, on_step).await {
+    if let Err(mut error) = runner.play(test, bodies, on_step).await {
+        if pool.rows.len() > 1 {
+            error.message += &format!(", with data row {}", row + 1);
+        }
         let screenshot = tokio::time::timeout(SCREENSHOT_TIMEOUT, browser.client.screenshot()).await;
         return Err(Failure { error, screenshot: screenshot.ok().and_then(Result::ok) });
     }

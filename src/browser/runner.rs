@@ -90,9 +90,9 @@ impl<'a> Runner<'a> {
 
     fn begin(&self, command: &Command) -> Step {
         let operation = &command.operation;
-        let chooser = match operation {
-            Operation::Open(url) => Some(url),
-            _ => operation.locator().map(|locator| &locator.query),
+        let choosers = match operation {
+            Operation::Open(_) | Operation::Assert(_) | Operation::Wait(..) => operation.templates(),
+            _ => operation.locator().map(|locator| &locator.query).into_iter().collect(),
         };
         Step {
             number: command.number,
@@ -101,7 +101,7 @@ impl<'a> Runner<'a> {
             started: proxy::now(),
             interacts: operation.interacts(),
             element: operation.locator().map(|locator| self.query(locator)),
-            columns: chooser.map(|template| self.variables.columns_in(template)).unwrap_or_default(),
+            columns: choosers.into_iter().flat_map(|template| self.variables.columns_in(template)).collect(),
             entry: None,
             finding: None,
         }

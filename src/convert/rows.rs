@@ -27,7 +27,10 @@ impl Rows {
 
     /// The richest in special characters, and not those of the replays where there are others.
     pub fn for_proof(&self, pool: &Pool, replayed: &[usize]) -> Result<Vec<usize>> {
-        self.take(pool, pool.richest_first().into_iter().sorted_by_key(|row| replayed.contains(row)).collect(), 2)
+        let rows =
+            self.take(pool, pool.richest_first().into_iter().sorted_by_key(|row| replayed.contains(row)).collect(), 2)?;
+        // The later row goes first, so that the ids of users and of what they create stop moving in step.
+        Ok(rows.into_iter().sorted().rev().collect())
     }
 
     fn take(&self, pool: &Pool, order: Vec<usize>, count: usize) -> Result<Vec<usize>> {

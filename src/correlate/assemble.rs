@@ -15,7 +15,7 @@ use crate::{
     names::{Namespace, identifier},
     recording,
     session::{Action, Extraction, Generated, Header, Payload, Request, Resource, Step, TestCase},
-    value::{Extractor, Generator, LONG_VALUE, Reply, Source, Text, TimeFormat, Transform},
+    value::{Extractor, Generator, LONG_VALUE, Miss, Reply, Source, Text, TimeFormat, Transform},
 };
 
 /// As many as a browser opens to one origin.
@@ -196,7 +196,11 @@ impl Draft<'_> {
 
     fn gives(&self, reply: &Reply, extraction: &Extraction, value: &str) -> bool {
         let cell = |source: &Source| Some(self.entries.column(source.name()?)?.values[0].clone());
-        let found = extraction.extractor.extract(reply, &cell).ok();
+        let found = extraction
+            .extractor
+            .extract(reply, &cell)
+            .or_else(|miss| (miss == Miss::Value).then(String::new).ok_or(miss))
+            .ok();
         let found = found.and_then(|found| Transform::apply_all(&extraction.transforms, &found, Some(&reply.url)));
         matches!(extraction.extractor, Extractor::Header(_) | Extractor::Url) || found.as_deref() == Some(value)
     }

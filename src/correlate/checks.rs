@@ -86,8 +86,8 @@ impl Correlator<'_> {
             column.values.iter().map(|value| collapse_spaces(value)).eq(seen.iter().map(|text| collapse_spaces(text)))
         };
         let values = self.entries.used().find(as_given).map_or(&seen, |column| &column.values);
-        let mut text =
-            self.explain(values, &Sink { at, place: name.to_owned(), key: String::new(), site: Site::Check });
+        let mut text = self
+            .explain(values, &Sink { at, place: name.to_owned(), key: String::new(), site: Site::Check, echo: None });
         if text.unexplained().next().is_some() {
             return Err("the text differs between the replays, and no data or earlier response explains it");
         }

@@ -35,6 +35,15 @@ pub fn is_token(text: &str) -> bool {
         && (runs().any(is_hex) || (all_changes >= 4 && text.len() <= longest_for_its_changes))
 }
 
+/// Words as keys are compared: all that mean an identity are "id".
+pub fn key_words(words: impl IntoIterator<Item = String>) -> Vec<String> {
+    words
+        .into_iter()
+        .map(|word| if IDENTITY_WORDS.contains(&word.as_str()) { "id".to_owned() } else { word })
+        .unique()
+        .collect()
+}
+
 pub fn names_an_identity(key: &str) -> bool {
     stems(key).last().is_some_and(|word| IDENTITY_WORDS.contains(&word.as_str()))
 }

@@ -46,6 +46,8 @@ pub struct Variable {
     /// A form field that a browser would leave out when the form lacks it.
     pub droppable: bool,
     pub own_object: bool,
+    /// Whether, where it was last used, it came from the user's own write about the same thing.
+    pub is_sure: bool,
     pub equals_column: Option<String>,
 }
 
@@ -70,6 +72,7 @@ impl Variables {
             key: key.to_owned(),
             droppable: false,
             own_object: false,
+            is_sure: false,
             equals_column: None,
         });
         self.all.len() - 1

@@ -37,7 +37,7 @@ pub struct Step {
     pub interacts: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub element: Option<Query>,
-    /// The data columns that chose the element or the URL.
+    /// The data columns that chose the element or the URL, or that the step expected to see.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

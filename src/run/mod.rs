@@ -70,7 +70,7 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
     let plan = &folder.root.join(PLAN);
     File::open(plan)
         .map_err(|cause| Error::file("read", plan, cause).help("write it with `loadsmith render --target jmeter`"))?;
-    folder.pool(session)?;
+    let rows = folder.pool(session)?.rows.len();
     let all = if options.environment.is_some() { choice::read(&folder.root)? } else { Environments::default() };
     let chosen = options.environment.as_deref().map(|wanted| choice::choose(&all, wanted)).transpose()?;
     // A ramp-up that is too long is refused before anything is written.
@@ -79,7 +79,7 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
     let results = &options.results.clone().unwrap_or_else(|| store::new_name(&folder.root));
     store::prepare(results)?;
 
-    let runner = Runner { options, config, session, origins, plan, jmeter, results, interrupts, progress };
+    let runner = Runner { options, config, rows, session, origins, plan, jmeter, results, interrupts, progress };
     let (mut runs, mut verdicts) = (Vec::new(), Vec::new());
     if chosen.is_none() {
         runs.push(runner.plain().await?);

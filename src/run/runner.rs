@@ -23,6 +23,8 @@ const SATURATED_CPU_PERCENT: f64 = 90.0;
 pub struct Runner<'a> {
     pub options: &'a Options,
     pub config: &'a Config,
+    /// How many rows the data pool has.
+    pub rows: usize,
     pub session: &'a Session,
     pub origins: &'a [Origin],
     pub plan: &'a Path,
@@ -108,6 +110,12 @@ impl Runner<'_> {
         let (mut run, tally) = measurement.take().await?;
 
         run.notices.extend(session.problems.iter().map(|problem| format!("the plan is not proven: {problem}")));
+        if (1..load.users as usize).contains(&self.rows) {
+            run.notices.push(format!(
+                "{} users shared {} data rows, and may have acted on each other's objects",
+                load.users, self.rows
+            ));
+        }
         Ok((run, tally))
     }
 }

@@ -15,6 +15,9 @@ pub struct Locator {
     pub row: Option<Row>,
     /// Each pattern is for an element inside the one before. In a row, the row itself may match.
     pub path: Vec<Pattern>,
+    /// Whether the last match is meant, as in a list that grows at its end.
+    #[serde(default, skip_serializing_if = "crate::stored::is_default")]
+    pub last: bool,
 }
 
 /// An element that has, or holds an element that has, exactly this text.
@@ -70,7 +73,13 @@ pub fn read(element: ElementRef, attribute: Option<&str>) -> Option<String> {
 }
 
 impl Locator {
+    /// The matches, the one that is meant first.
     pub fn find<'a>(&'a self, html: &'a Html, lookup: Lookup) -> Box<dyn Iterator<Item = ElementRef<'a>> + 'a> {
+        let matches = self.in_order(html, lookup);
+        if self.last { Box::new(matches.collect_vec().into_iter().rev()) } else { matches }
+    }
+
+    fn in_order<'a>(&'a self, html: &'a Html, lookup: Lookup) -> Box<dyn Iterator<Item = ElementRef<'a>> + 'a> {
         let Some(row) = &self.row else {
             return Box::new(elements(html).filter(|element| follows(*element, &self.path)));
         };

@@ -207,7 +207,14 @@ fn a_token_goes_from_any_source_to_any_sink() {
 
 #[test]
 fn data_is_encoded_for_its_place_although_the_samples_need_nothing() {
-    let sinks: [fn(&str) -> Message; 5] = [
+    let sinks: [fn(&str) -> Message; 6] = [
+        |title| {
+            message(
+                "/use",
+                "application/json",
+                json!({"query": format!("mutation {{ add(title: {}) }}", json!(title))}),
+            )
+        },
         |title| to(&format!("/find/{}", url(title))),
         |title| message("/use", "application/json", json!({"html": format!("<p>{title}</p>")})),
         |title| message("/use", "text/xml", format!("<title>{}</title>", xml(title))),
@@ -291,6 +298,76 @@ fn a_prefilled_field_is_read_from_its_form_although_the_replays_agree() {
                 200,
                 html("ok"),
             ),
+        ]
+    });
+}
+
+#[test]
+fn an_id_that_moves_in_step_with_another_objects_comes_from_its_own_place() {
+    assert_predicts("echo", &|replay| {
+        let (owner, task, version, plan) = [(1, 1, 1, "free"), (2, 2, 1, "free"), (7, 31, 3, "p\"ro")][replay];
+        let object = json!({"owner": {"id": owner}, "id": task, "version": version, "plan": plan});
+        vec![
+            ("GET", to("/"), 200, html(".")),
+            ("POST", to("/session"), 200, with_header(html("."), "location", &format!("/users/{owner}"))),
+            ("GET", to("/newest"), 200, message("", "application/json", &object)),
+            ("PUT", message("/tasks", "application/json", &object), 200, html("ok")),
+        ]
+    });
+    assert_predicts("link", &|replay| {
+        let (user, post) = [(1, 1), (2, 2), (7, 31)][replay];
+        vec![
+            ("GET", to("/"), 200, html(format!("<a href=\"/posts/{post}\">Open</a>"))),
+            ("POST", to("/session"), 200, with_header(html("."), "location", &format!("/users/{user}"))),
+            ("GET", to(&format!("/posts/{post}")), 200, html("ok")),
+        ]
+    });
+}
+
+#[test]
+fn a_users_own_counter_is_read_although_every_replay_got_the_first() {
+    assert_predicts("counter", &|replay| {
+        let number = [1, 1, 2][replay];
+        vec![
+            ("GET", to("/"), 200, html(".")),
+            ("POST", to("/orders"), 200, message("", "application/json", json!({"rev": 1, "number": number}))),
+            ("POST", to(&format!("/orders/{number}/confirm")), 200, html("ok")),
+        ]
+    });
+}
+
+#[test]
+fn an_item_is_picked_by_its_name_or_from_the_end_of_a_growing_list() {
+    let then_delete = |listing: Message, id: usize| {
+        vec![("GET", to("/"), 200, listing), ("DELETE", to(&format!("/items/{id}")), 200, html("ok"))]
+    };
+    assert_predicts("name", &|replay| {
+        let mut items = [json!({"id": 10 + replay, "name": "Inbox"}), json!({"id": 20 + replay, "name": "Work"})];
+        items.rotate_left(replay / 2);
+        then_delete(message("", "application/json", json!({"items": items})), 20 + replay)
+    });
+    assert_predicts("last", &|replay| {
+        let rows = (500..502 + replay * 2)
+            .map(|id| format!("<li><b>{}</b><a href=\"/items/{id}\">x</a>", xml(TITLES[replay])));
+        then_delete(
+            html(rows.chain(["<li><b>Theirs</b><a href=\"/items/9\">x</a>".to_owned()]).join("")),
+            501 + replay * 2,
+        )
+    });
+}
+
+#[test]
+fn a_box_that_is_ticked_only_for_another_user_is_sent_for_that_user() {
+    let page = |checked: &str| {
+        html(format!(
+            "<form method=post action=/save><input name=a value=1><input type=checkbox name=sms {checked}></form>"
+        ))
+    };
+    assert_predicts("box", &|replay| {
+        let (checked, body) = if replay == 2 { ("checked", "a=1&sms=on") } else { ("", "a=1") };
+        vec![
+            ("GET", to("/"), 200, page(checked)),
+            ("POST", message("/save", "application/x-www-form-urlencoded", body), 200, html("ok")),
         ]
     });
 }

@@ -39,7 +39,7 @@ pub fn counted(received: &[Received]) -> BTreeMap<String, usize> {
 #[test]
 fn twenty_users_store_their_own_orders_on_another_shop_and_send_nothing_to_the_first() {
     let (work, (first, _), (second, shop)) = (Work::new(), Server::shop(), Server::shop());
-    work.convert_shop(&first.url, &[]).exits(0).says("data rows 3, 5").says("plan.jmx (proven)");
+    work.convert_shop(&first.url, &[]).exits(0).says("data rows 5, 3").says("plan.jmx (proven)");
     first.take_received();
     fs::rename(work.path("out"), work.path("moved")).unwrap();
 

@@ -17,6 +17,7 @@ use crate::{
 impl<'a> Correlator<'a> {
     pub(in crate::correlate) fn explain(&mut self, values: &[String], sink: &Sink) -> Text {
         self.supplied(values, sink)
+            .or_else(|| sink.echo.is_some().then(|| self.typed(values, sink).or_else(|| self.echoed(values, sink)))?)
             .or_else(|| self.explain_piece(values, sink))
             .unwrap_or_else(|| Source::Unexplained(sink.place.clone()).into())
     }

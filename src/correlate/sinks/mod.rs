@@ -13,7 +13,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::{Correlator, shapes::names_an_identity};
+use super::{
+    Correlator,
+    shapes::{key_words, names_an_identity, stems},
+    sources::Echo,
+};
 use crate::{session::Request, value::Text};
 
 #[derive(Clone, Debug)]
@@ -25,6 +29,7 @@ pub struct Sink {
     /// What the place is called: a field's name, or the path segment before.
     pub key: String,
     pub site: Site,
+    pub echo: Option<Echo>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +50,18 @@ impl Sink {
             place: format!("{}, {kind} {key}", self.place).trim_end().to_owned(),
             key: key.to_owned(),
             site,
+            echo: None,
+        }
+    }
+
+    /// What the key is about. A bare `id` is that of the object around it, or else of the request's path.
+    pub fn subject(&self) -> Vec<String> {
+        let telling = |text: &str| key_words(stems(text)).into_iter().filter(|word| word != "id").collect_vec();
+        let around =
+            self.place.split(", ").filter_map(|part| part.split_once(' ')).filter(|(kind, _)| *kind != "segment");
+        match telling(&self.key) {
+            own if own.is_empty() => around.filter_map(|(_, name)| telling(name).pop()).last().into_iter().collect(),
+            own => own,
         }
     }
 
@@ -60,7 +77,7 @@ impl Correlator<'_> {
         let mut requests: Vec<Request> = Vec::new();
         let mut pages: HashMap<Vec<&str>, usize> = HashMap::new();
         for (at, aligned) in self.traffic.iter().enumerate() {
-            let sink = Sink { at, place: aligned.name(), key: String::new(), site: Site::Body };
+            let sink = Sink { at, place: aligned.name(), key: String::new(), site: Site::Body, echo: None };
             let (url, payload) = self.target_and_payload(&sink, &requests);
             let mut request = Request {
                 name: sink.place.clone(),

@@ -62,7 +62,8 @@ impl Correlator<'_> {
             let position = *positions.entry(&parts[0].name).and_modify(|position| *position += 1).or_default();
             self.field(&parts, position, form, sink)
         };
-        let fields = paired.into_iter().map(field).collect_vec();
+        let mut fields = paired.into_iter().map(field).collect_vec();
+        fields.extend(form.map(|form| self.ticked_for_others(form, lists, sink)).unwrap_or_default());
         self.refuse_other_charset(&fields, sink);
         fields
     }

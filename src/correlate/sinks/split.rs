@@ -11,7 +11,7 @@ use crate::{
         shapes::{is_distinctive, same, whole_occurrences},
     },
     recording::EntryKind,
-    value::{Source, Text},
+    value::{Source, Text, Transform},
 };
 
 /// From the coarsest to the finest, so that a value is tried whole before it is cut at its own punctuation.
@@ -31,10 +31,10 @@ impl Correlator<'_> {
             (!spans[0].is_empty() && spans.iter().map(Vec::len).all_equal()).then_some(spans)
         };
         let longest_first = |needles: &[String]| std::cmp::Reverse(needles[0].len());
-        let differing = self
-            .entries
-            .used()
-            .filter(|column| !same(&column.values) && column.values.iter().all(|value| is_distinctive(value)));
+        let differing = self.entries.used().filter(|column| {
+            (!same(&column.values) || sink.site == Site::Check)
+                && column.values.iter().all(|value| is_distinctive(value))
+        });
         let differing = differing
             .sorted_by_key(|column| longest_first(&column.values))
             .find_map(|column| Some((column, spans(&column.values)?)));
@@ -75,7 +75,17 @@ impl Correlator<'_> {
             };
             text.append(self.explain_piece(&values.iter().zip(spans).map(between).collect_vec(), sink)?);
             if gap < spans[0].len() {
-                text.append(inside.clone());
+                let (before, after) = (&values[0][..spans[0][gap].start], &values[0][spans[0][gap].end..]);
+                // Such as a string in a GraphQL query.
+                let is_string_in_code = sink.site != Site::Check
+                    && before.ends_with('"')
+                    && after.starts_with('"')
+                    && before.contains(['{', '(']);
+                text.append(if is_string_in_code {
+                    Text::value(Source::Text(inside.clone()), vec![Transform::JsonEncode])
+                } else {
+                    inside.clone()
+                });
             }
         }
         Some(text)

@@ -121,7 +121,11 @@ impl Correlator<'_> {
         let inner = self.json_node(
             sources,
             &roots.iter().collect_vec(),
-            &Sink { key: sink.key.clone(), ..sink.inner(Site::Body, "json", "$") },
+            &Sink {
+                key: sink.key.clone(),
+                echo: self.echoed_object(&roots, sink),
+                ..sink.inner(Site::Body, "json", "$")
+            },
         );
         Some([Text::literal(&source[..span.start]), inner, Text::literal(&source[span.end..])].into_iter().collect())
     }
@@ -166,13 +170,14 @@ impl Correlator<'_> {
             if position > 0 {
                 text.push_str(&source[own[index - 1].1.span.end..start_of(index)]);
             }
-            let mut inner = Sink { place: format!("{}[{index}]", sink.place), ..sink.clone() };
+            let mut inner = Sink { place: format!("{}[{index}]", sink.place), echo: None, ..sink.clone() };
             let mut copied_from = start_of(index);
             if let Some(keys) = keys.into_iter().collect::<Option<Vec<_>>>() {
                 let name = keys.iter().map(|key| key.scalar()).all_equal_value().ok().flatten();
                 inner = Sink {
                     place: format!("{}.{}", sink.place, name.unwrap_or("*")),
                     key: name.unwrap_or(&sink.key).to_owned(),
+                    echo: sink.echo.as_ref().zip(name).and_then(|(echo, name)| echo.member(name)),
                     ..inner
                 };
                 if name.is_none() {

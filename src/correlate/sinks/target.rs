@@ -77,9 +77,7 @@ impl Correlator<'_> {
     /// any source saves parsing the page.
     fn is_safest(&self, pieces: &Text, sink: &Sink) -> bool {
         let from_own_write = |source: &Source| {
-            let text = Text::from(source.clone());
-            let definition = self.variables.used_by(&text).next().map(|variable| &variable.definition);
-            matches!(definition, Some(Definition::Extracted(explanation)) if self.is_own_write(explanation))
+            self.variables.used_by(&source.clone().into()).next().is_some_and(|variable| variable.is_sure)
         };
         let sources = pieces.sources();
         Self::is_explained(pieces)

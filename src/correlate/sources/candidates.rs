@@ -7,17 +7,18 @@ use scraper::ElementRef;
 
 use super::{
     boundaries::{Boundary, Language, spellings},
+    echoes::is_read_exactly,
     locate::Wanted,
 };
 use crate::{
     correlate::{
         Correlator,
-        shapes::{is_distinctive, is_token, stems, whole_occurrences},
+        shapes::{is_distinctive, is_token, key_words, stems, whole_occurrences},
         variables::Explanation,
     },
     value::{
-        Extractor, Transform, html,
-        json::{Kind, Node, Step},
+        Extractor, Text, Transform, html,
+        json::{Node, Step},
     },
 };
 
@@ -80,7 +81,9 @@ impl Correlator<'_> {
         }
         // What an app answers to `POST /orders` is about an order.
         let subject = if self.traffic[at].writes() { stems(reply.url.path()) } else { Vec::new() };
-        found.iter_mut().for_each(|candidate| candidate.context.extend_from_slice(&subject));
+        for candidate in &mut found {
+            candidate.context = key_words(candidate.context.iter().chain(&subject).cloned());
+        }
         found
     }
 
@@ -90,7 +93,8 @@ impl Correlator<'_> {
         let boundaries = self.boundaries(&texts, values, Language::of(replies[0]));
         let candidate = |boundary: Boundary| Candidate {
             context: boundary.context(),
-            positional: !boundary.agrees,
+            // In JSON, a boundary that reaches into the item before depends on the order.
+            positional: !boundary.agrees || (replies[0].json().is_some() && boundary.cut.after.contains('}')),
             by_row: false,
             explanation: Explanation { at, extractor: Extractor::Body(boundary.cut), transforms: boundary.decode },
         };
@@ -107,7 +111,7 @@ impl Correlator<'_> {
             replies.map(|(replay, reply)| leaf.extractor.extract(reply, &self.row(replay)).ok()).collect();
         let candidate = |(transforms, mut context): (Vec<Transform>, Vec<String>)| {
             context.extend(stems(&leaf.name));
-            let by_row = !leaf.extractor.texts().is_empty();
+            let by_row = leaf.extractor.texts().iter().any(|text| text.as_literal().is_none());
             Candidate {
                 explanation: Explanation { at, extractor: leaf.extractor.clone(), transforms },
                 context,
@@ -136,39 +140,51 @@ impl Correlator<'_> {
     }
 
     fn json_leaves(&self, node: &Node, path: &mut Vec<Step>, holds: &dyn Fn(&str) -> bool, leaves: &mut Vec<Leaf>) {
-        // JMeter reads 1.10 as 1.1.
-        let is_exact = !matches!(&node.kind, Kind::Bare(number) if number.contains('.'));
-        if leaves.len() < MOST_PLACES && is_exact && node.scalar().is_some_and(holds) {
+        if leaves.len() >= MOST_PLACES || !holds_anywhere(node, holds) {
+            return;
+        }
+        if node.scalar().is_some() && is_read_exactly(node) {
             let keys = path.iter().rev().filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
             let positional = path.iter().any(|step| matches!(step, Step::Index(_)));
             leaves.push(Leaf { extractor: Extractor::Json(path.clone()), name: keys.take(2).join(" "), positional });
         }
-        let is_plain = |key: &str| {
-            !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-@:. ".contains(c)) && !is_token(key)
-        };
         let members =
-            node.members().filter(|(key, _)| is_plain(key)).map(|(key, value)| (Step::Key(key.to_owned()), value));
-        let items = node.items().iter().enumerate().map(|(index, item)| {
-            let own = item.members().filter(|(key, _)| is_plain(key)).find_map(|(key, value)| {
-                let column = self
-                    .entries
-                    .used()
-                    .find(|column| value.scalar() == Some(&column.values[0]) && is_distinctive(&column.values[0]))?;
-                Some((key, column))
-            });
-            (
-                own.map_or(Step::Index(index), |(key, column)| Step::Where {
-                    key: key.to_owned(),
-                    equals: column.text(),
-                }),
-                item,
-            )
+            node.members().filter(|(key, _)| is_plain_key(key)).map(|(key, value)| (Step::Key(key.to_owned()), value));
+        let holders = node.items().iter().enumerate().filter(|(_, item)| holds_anywhere(item, holds)).take(MOST_PLACES);
+        let items = holders.flat_map(|(index, item)| {
+            self.steps_to(item, node).into_iter().chain([Step::Index(index)]).map(move |step| (step, item))
         });
-        for (step, child) in members.chain(items) {
+        for (step, child) in members.chain(items).collect_vec() {
             path.push(step);
             self.json_leaves(child, path, holds, leaves);
             path.pop();
         }
+    }
+
+    /// Ways to pick an item whatever its position: by the user's data, or else by a name that no other item has.
+    fn steps_to(&self, item: &Node, list: &Node) -> Vec<Step> {
+        let texts = || {
+            item.members().filter(|(key, _)| is_plain_key(key)).filter_map(|(key, value)| Some((key, value.scalar()?)))
+        };
+        let by_data = texts().find_map(|(key, text)| {
+            let column = self.entries.used().find(|column| column.values[0] == text && is_distinctive(text))?;
+            Some(Step::Where { key: key.to_owned(), equals: column.text() })
+        });
+        let is_a_name = |(key, text): &(&str, &str)| {
+            let others = list.items().iter().filter(|other| other.get(key).and_then(Node::scalar) == Some(text));
+            let is_secret = is_token(text) || self.entries.columns.iter().any(|column| column.values[0] == *text);
+            list.items().len() > 1
+                && others.count() == 1
+                && text.len() <= 80
+                && text.starts_with(char::is_alphabetic)
+                && !is_secret
+                && !text.contains(char::is_numeric)
+        };
+        let by_name = texts()
+            .filter(is_a_name)
+            .take(2)
+            .map(|(key, text)| Step::Where { key: key.to_owned(), equals: Text::literal(text) });
+        by_data.map_or_else(|| by_name.collect(), |step| vec![step])
     }
 
     fn in_elements(&self, at: usize, values: &[String], holds: &dyn Fn(&str) -> bool) -> Vec<Candidate> {
@@ -210,6 +226,16 @@ impl Correlator<'_> {
         }
         found
     }
+}
+
+fn holds_anywhere(node: &Node, holds: &dyn Fn(&str) -> bool) -> bool {
+    let mut children = node.items().iter().chain(node.members().map(|(_, value)| value));
+    node.scalar().is_some_and(holds) || children.any(|child| holds_anywhere(child, holds))
+}
+
+/// Whether every target's JSON path can hold it, and it is no value itself.
+pub fn is_plain_key(key: &str) -> bool {
+    !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-@:. ".contains(c)) && !is_token(key)
 }
 
 /// The attributes of an element that hold the value, and `None` for its text.

@@ -13,6 +13,8 @@ use crate::{
         sinks::Sink,
         variables::{self, Definition, Explanation},
     },
+    recording::Step,
+    session::Field,
     value::{
         Extractor, Reply, Text,
         html::{self, Locator},
@@ -25,6 +27,8 @@ pub struct SubmittedForm {
     locator: Locator,
     /// What it would submit untouched, in each replay.
     fields: Vec<Vec<(String, String)>>,
+    /// The names of boxes that were not ticked.
+    unticked: Vec<String>,
 }
 
 impl Correlator<'_> {
@@ -54,7 +58,48 @@ impl Correlator<'_> {
             .iter()
             .map(|form| html::form_fields(*form).map(|(name, value)| (name.to_owned(), value)).collect())
             .collect();
-        (!located.positional).then_some(SubmittedForm { at, locator: located.locator, fields })
+        let boxes = forms[0].descendent_elements().filter(|control| {
+            matches!(control.attr("type"), Some("checkbox" | "radio")) && control.attr("checked").is_none()
+        });
+        let unticked = boxes.filter_map(|control| control.attr("name")).unique().map(str::to_owned).collect();
+        (!located.positional).then_some(SubmittedForm { at, locator: located.locator, fields, unticked })
+    }
+
+    /// Fields for the boxes that the replays left alone, which come ticked for another user.
+    pub(in crate::correlate) fn ticked_for_others(
+        &mut self,
+        form: &SubmittedForm,
+        sent: &[Vec<Part>],
+        sink: &Sink,
+    ) -> Vec<Field> {
+        let steps =
+            self.replays[0].steps.get(self.traffic[form.at].step..=self.traffic[sink.at].step).unwrap_or_default();
+        // A script that sends only some of a form's fields would not send these either.
+        let is_whole = form.fields[0].iter().filter(|(name, _)| sent[0].iter().any(|part| part.name == *name)).count()
+            * 2
+            >= form.fields[0].len();
+        let field = |name: &String| {
+            let in_form = form.fields.iter().map(|fields| fields.iter().filter(|(field, _)| field == name).count());
+            let position = in_form
+                .chain(sent.iter().map(|parts| parts.iter().filter(|part| part.name == *name).count()))
+                .all_equal_value()
+                .ok()?;
+            let is_named = |step: &Step| {
+                step.command == "uncheck" && step.element.as_ref().is_some_and(|query| query.text.contains(name))
+            };
+            let extractor = Extractor::Field { form: form.locator.clone(), name: name.clone(), position };
+            let absent = vec![String::new(); sent.len()];
+            (is_whole && !steps.iter().any(is_named)).then(|| {
+                let index = self.variables.define(
+                    Definition::Extracted(Explanation { at: form.at, extractor, transforms: Vec::new() }),
+                    &absent,
+                    name,
+                );
+                self.variables.all[index].droppable = true;
+                Field { name: Text::literal(name), value: variables::reference(index), upload: None }
+            })
+        };
+        form.unticked.iter().filter_map(field).collect()
     }
 
     pub(in crate::correlate) fn prefilled(

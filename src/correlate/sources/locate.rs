@@ -42,7 +42,13 @@ pub struct Located {
 impl Correlator<'_> {
     pub(super) fn locate(&self, replies: &[&Reply], wanted: &Wanted) -> Option<Located> {
         let mut positional = None;
-        for locator in self.locators(replies, wanted)?.into_iter().unique() {
+        let from_start = self.locators(replies, wanted)?.into_iter().unique().collect_vec();
+        let from_end = from_start.iter().map(|locator| Locator { last: true, ..locator.clone() }).collect_vec();
+        let script_takes_last = wanted
+            .step
+            .and_then(|step| step.element.as_ref())
+            .is_some_and(|query| query.text.contains("last()") || query.text.contains(":last-"));
+        for locator in if script_takes_last { [from_end, from_start] } else { [from_start, from_end] }.concat() {
             let verdicts = |replay: usize| {
                 locator
                     .find(replies[replay].html(), &self.row(replay))
@@ -51,8 +57,9 @@ impl Correlator<'_> {
             if !(0..replies.len()).all(|replay| verdicts(replay).next() == Some(true)) {
                 continue;
             }
-            // Where the script itself picks by its data, the first such row is the one that it means.
-            let as_the_script_does = locator.row.is_some() && wanted.step.is_some_and(|step| !step.columns.is_empty());
+            // Where the script itself picks by its data or from the end, that row is the one that it means.
+            let as_the_script_does = locator.row.is_some()
+                && (wanted.step.is_some_and(|step| !step.columns.is_empty()) || (script_takes_last && locator.last));
             if as_the_script_does || (0..replies.len()).all(|replay| verdicts(replay).all(|right| right)) {
                 return Some(Located { locator, positional: false });
             }
@@ -73,7 +80,10 @@ impl Correlator<'_> {
         };
         let ending = |path: &[Pattern], last: &Pattern| [path, std::slice::from_ref(last)].concat();
         let anywhere = |scope: &[Pattern]| {
-            patterns.iter().map(|pattern| Locator { row: None, path: ending(scope, pattern) }).collect_vec()
+            patterns
+                .iter()
+                .map(|pattern| Locator { last: false, row: None, path: ending(scope, pattern) })
+                .collect_vec()
         };
         let (mut listed, mut beside) = (Vec::new(), Vec::new());
         for (row, column) in self.rows_around(element, wanted.step) {
@@ -85,8 +95,11 @@ impl Correlator<'_> {
                 .map(|select| self.identified(select));
             let row =
                 Row { path: hinted(row).into_iter().chain(scopes).chain([pattern]).collect(), text: column.text() };
-            let locators =
-                patterns.iter().map(|pattern| Locator { row: Some(row.clone()), path: vec![pattern.clone()] });
+            let locators = patterns.iter().map(|pattern| Locator {
+                last: false,
+                row: Some(row.clone()),
+                path: vec![pattern.clone()],
+            });
             if is_list_item { listed.extend(locators) } else { beside.extend(locators) }
         }
         let scopes = html::ancestors(element)

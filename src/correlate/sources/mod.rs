@@ -3,6 +3,7 @@
 mod boundaries;
 mod browser;
 mod candidates;
+mod echoes;
 mod forms;
 mod index;
 mod links;
@@ -15,11 +16,11 @@ use std::{
 
 use itertools::Itertools;
 
-pub use self::forms::SubmittedForm;
 use self::{candidates::Candidate, index::Index};
+pub use self::{echoes::Echo, forms::SubmittedForm};
 use super::{
     Correlator,
-    shapes::{is_number, same, stems},
+    shapes::{is_number, key_words, same, stems},
     sinks::{Sink, Site},
     traffic::Aligned,
     variables::{self, Definition, Explanation},
@@ -70,17 +71,20 @@ impl Correlator<'_> {
         let in_time =
             responses.filter(|&at| at < sink.at && self.traffic[at].precedes(&self.traffic[sink.at])).collect_vec();
         let candidates = in_time.into_iter().map(|at| self.candidates_in(at, values)).collect_vec();
-        let key = stems(&sink.key);
+        let (key, subject) = (key_words(stems(&sink.key)), sink.subject());
         let user = &self.traffic[sink.at];
         let judged = candidates.iter().flat_map(|candidates| candidates.iter()).filter_map(|candidate| {
             let explanation = &candidate.explanation;
             let shared_words = key.iter().filter(|word| candidate.context.contains(word)).count();
+            let on_subject = subject.iter().filter(|word| candidate.context.contains(word)).count();
             let own_write = self.is_own_write(explanation);
             let same_key = !candidate.positional && shared_words > 0 && shared_words == key.len();
             let is_known = known.contains(explanation);
             let rank = (
                 !self.sources.rejected.iter().any(|rejected| rejected.at == explanation.at),
                 !candidate.positional,
+                own_write && on_subject > 0,
+                on_subject,
                 own_write && shared_words > 0,
                 shared_words,
                 own_write,
@@ -89,7 +93,7 @@ impl Correlator<'_> {
                 is_known && (is_number(&values[0]) || !user.is_primary() || Some(explanation.at) >= user.page),
                 explanation.at,
                 is_known,
-                std::cmp::Reverse(candidate.cost()),
+                std::cmp::Reverse((candidate.cost(), candidate.context.len())),
             );
             let is_enough = match demand {
                 Demand::Any => true,
@@ -98,12 +102,17 @@ impl Correlator<'_> {
                 Demand::OwnWrite => same_key && own_write,
                 Demand::OwnRow => candidate.by_row,
             };
-            (is_enough && !self.sources.rejected.contains(explanation)).then_some((rank, explanation))
+            (is_enough && !self.sources.rejected.contains(explanation)).then_some((
+                rank,
+                explanation,
+                own_write && on_subject > 0,
+            ))
         });
-        let (_, best) = judged.rev().max_by_key(|(rank, _)| *rank)?;
+        let (_, best, is_sure) = judged.rev().max_by_key(|(rank, ..)| *rank)?;
         let index = self.variables.define(Definition::Extracted(best.clone()), values, &sink.key);
         let is_object = sink.identifies() && sink.site != Site::Check && user.is_primary();
         self.variables.all[index].own_object |= is_object && !same(values);
+        self.variables.all[index].is_sure = is_sure;
         Some(variables::reference(index))
     }
 
@@ -117,7 +126,7 @@ impl Correlator<'_> {
     }
 
     /// Whether it reads the `Location` or the JSON with which the app answered a write.
-    pub(super) fn is_own_write(&self, explanation: &Explanation) -> bool {
+    fn is_own_write(&self, explanation: &Explanation) -> bool {
         let aligned = &self.traffic[explanation.at];
         aligned.writes() && (matches!(explanation.extractor, Extractor::Header(_)) || !aligned.first().reply.is_html())
     }

@@ -169,7 +169,7 @@ impl<'a> View<'a> {
 
     fn locator(&mut self, locator: &Locator) -> Json {
         let row = locator.row.as_ref().map(|row| json!({ "css": row.path.iter().join(" "), "path": patterns(&row.path), "text": self.text(&row.text) }));
-        json!({ "css": locator.path.iter().join(" "), "path": patterns(&locator.path), "row": row })
+        json!({ "css": locator.path.iter().join(" "), "path": patterns(&locator.path), "row": row, "last": locator.last })
     }
 
     fn check(&mut self, check: &Check) -> Json {

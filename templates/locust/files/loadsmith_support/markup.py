@@ -56,12 +56,13 @@ class Element:
             above = above.parent
         return not outer
 
-    def find(self, path: Sequence[Tag], row: Sequence[Tag], row_text: str) -> Element | None:
+    def find(self, path: Sequence[Tag], row: Sequence[Tag], row_text: str, last: bool) -> Element | None:
         """With `row`, only inside a row that holds an element with exactly `row_text`."""
         text = collapse_spaces(row_text)
         rows = (each for each in self.elements() if each.follows(row)) if row else [self]
         own = (each for each in rows if not row or any(cell.own_text() == text for cell in each.elements()))
-        return next((element for each in own for element in each.elements() if element.follows(path)), None)
+        matches = (element for each in own for element in each.elements() if element.follows(path))
+        return next(reversed(list(matches)) if last else matches, None)
 
     def field(self, name: str, position: int = 0) -> str:
         """What a browser would submit for this form. `position` counts fields of the same name."""

@@ -73,14 +73,16 @@ class Page:
             return scalar(node)
         return NOT_FOUND
 
-    def element(self, path: Sequence[Tag], row: Sequence[Tag] = (), row_text: str = "", attribute: str = "") -> str:
-        element = self.root.find(path, row, row_text)
+    def element(
+        self, path: Sequence[Tag], row: Sequence[Tag] = (), row_text: str = "", last: bool = False, attribute: str = ""
+    ) -> str:
+        element = self.root.find(path, row, row_text, last)
         if element is None:
             return NOT_FOUND
         return element.attributes.get(attribute, NOT_FOUND) if attribute else collapse_spaces(element.text())
 
-    def form(self, path: Sequence[Tag], row: Sequence[Tag] = (), row_text: str = "") -> Element:
-        return self.root.find(path, row, row_text) or self.fail("the response lacks its form")
+    def form(self, path: Sequence[Tag], row: Sequence[Tag] = (), row_text: str = "", last: bool = False) -> Element:
+        return self.root.find(path, row, row_text, last) or self.fail("the response lacks its form")
 
     def fetch(self, *files: tuple[int, str]) -> None:
         """Gets static files in parallel. Each is its expected status and its URL."""

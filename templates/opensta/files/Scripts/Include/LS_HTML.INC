@@ -1,7 +1,7 @@
 ! Finding elements and reading forms. A selector is a list of levels, each inside the one before.
 ! Lists of names and values are kept as ^A name ^B value ^A name ^B value ^A.
 
-SUBROUTINE S_SELECTOR
+SUBROUTINE S_SELECTOR [f_takes_last]
   SET f_count = 0
   SET f_row = 0
 END SUBROUTINE
@@ -196,8 +196,8 @@ L_SEEK:
   IF (h_ok = 0) GOTO L_SEEK
   CALL S_INNER [f_name]
   IF (f_level = f_result) THEN
-    SET f_attrs = h_attrs
-    SET f_inner = h_inner
+    SET f_held_attrs = h_attrs
+    SET f_held_inner = h_inner
   ELSEIF (f_level = f_row) THEN
     CALL S_HOLDS_TEXT
     IF (h_ok = 0) GOTO L_SEEK
@@ -211,6 +211,9 @@ L_SEEK:
     GOTO L_SEEK
   ENDIF
   SET f_found = 1
+  SET f_attrs = f_held_attrs
+  SET f_inner = f_held_inner
+  IF (f_takes_last = 1) GOTO L_SEEK
 L_DONE:
   SET g_doubt = ""
 END SUBROUTINE

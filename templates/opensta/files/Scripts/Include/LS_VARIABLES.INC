@@ -95,6 +95,9 @@ INTEGER f_level
 INTEGER f_row
 INTEGER f_result
 INTEGER f_found
+INTEGER f_takes_last
+CHARACTER*65535 f_held_attrs
+CHARACTER*65535 f_held_inner
 CHARACTER*65535 f_scope [12]
 CHARACTER*256 f_tag [12]
 CHARACTER*1024 f_tests [12]
