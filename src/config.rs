@@ -99,11 +99,7 @@ impl TryFrom<SuppliedEntry> for Supplied {
 
 impl Config {
     pub fn from_toml(file: &str, text: &str) -> Result<Self> {
-        toml::from_str(text).map_err(|cause| {
-            let span = cause.span().unwrap_or_default();
-            let line = text[..span.start].matches('\n').count() + 1;
-            Error::input(format!("{file}, line {line}: {}", cause.message())).quoting(file, text, span)
-        })
+        toml::from_str(text).map_err(|cause| Error::toml(file, text, &cause))
     }
 }
 

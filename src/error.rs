@@ -51,6 +51,12 @@ impl Error {
         if text.trim_start().starts_with('{') { error.quoting(file, text, at..at) } else { error }
     }
 
+    pub fn toml(file: &str, text: &str, cause: &toml::de::Error) -> Self {
+        let span = cause.span().unwrap_or_default();
+        let line = text[..span.start].matches('\n').count() + 1;
+        Self::input(format!("{file}, line {line}: {}", cause.message())).quoting(file, text, span)
+    }
+
     #[must_use]
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());

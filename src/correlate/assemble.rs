@@ -15,7 +15,7 @@ use crate::{
     names::{Namespace, identifier},
     recording,
     session::{Action, Extraction, Generated, Header, Payload, Request, Resource, Step, TestCase},
-    value::{Extractor, Generator, LONG_VALUE, Miss, Reply, Source, Text, TimeFormat, Transform},
+    value::{Extractor, Generator, LONG_VALUE, Miss, Reply, Text, TimeFormat, Transform},
 };
 
 /// As many as a browser opens to one origin.
@@ -195,10 +195,9 @@ impl Draft<'_> {
     }
 
     fn gives(&self, reply: &Reply, extraction: &Extraction, value: &str) -> bool {
-        let cell = |source: &Source| Some(self.entries.column(source.name()?)?.values[0].clone());
         let found = extraction
             .extractor
-            .extract(reply, &cell)
+            .extract(reply, &self.entries.row(0))
             .or_else(|miss| (miss == Miss::Value).then(String::new).ok_or(miss))
             .ok();
         let found = found.and_then(|found| Transform::apply_all(&extraction.transforms, &found, Some(&reply.url)));

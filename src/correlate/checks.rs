@@ -53,8 +53,7 @@ impl Correlator<'_> {
             };
             match placed {
                 Ok((at, check)) if requests[at].checks.iter().all(|other| other.text != check.text) => {
-                    let cell = |source: &Source| Some(self.entries.column(source.name()?)?.values[0].clone());
-                    let start = self.traffic[at].first().reply.shallow().zip(check.text.evaluate(&cell));
+                    let start = self.traffic[at].first().reply.shallow().zip(check.text.evaluate(&self.entries.row(0)));
                     let is_deep = start.is_some_and(|(start, expected)| !check.passes(start.text(), &expected));
                     requests[at].deep.extend(is_deep.then(|| format!("the text of {name}")));
                     requests[at].checks.push(check);
@@ -91,9 +90,7 @@ impl Correlator<'_> {
         if text.unexplained().next().is_some() {
             return Err("the text differs between the replays, and no data or earlier response explains it");
         }
-        let is_untidy = |source: &Source| {
-            source.name().and_then(|name| self.entries.column(name)).is_some_and(|column| column.untidy)
-        };
+        let is_untidy = |source: &Source| self.entries.of(source).is_some_and(|column| column.untidy);
         if text.sources().into_iter().any(is_untidy) && !decode.contains(&StripSpaces) {
             if decode == [HtmlDecode] {
                 decode.insert(0, StripTags);
@@ -120,7 +117,7 @@ impl Correlator<'_> {
 
     /// An app that has lost the session answers with its sign-in page, often with status 200.
     fn guard_against_sign_in_page(&self, requests: &mut [Request]) {
-        let is_password = |source: &Source| matches!(source, Source::Column(name) if self.entries.column(name).is_some_and(|column| column.secret));
+        let is_password = |source: &Source| self.entries.of(source).is_some_and(|column| column.secret);
         let sends_password =
             |request: &Request| request.texts_sent().into_iter().flat_map(Text::sources).any(is_password);
         let Some(sign_in) = requests.iter().position(sends_password) else { return };

@@ -13,9 +13,12 @@ use crate::{
     value::{Source, Text, collapse_spaces},
 };
 
+/// How many of the latest entries a value is compared with. This bound keeps the time linear.
+const RECENT_ENTRIES: usize = 200;
+
 pub struct Entries {
     pub columns: Vec<Column>,
-    pub typed: Vec<Typed>,
+    typed: Vec<Typed>,
     /// Whether the replays used the same row, so that the user's own constants did not show themselves by differing.
     pub same_user: bool,
 }
@@ -76,6 +79,20 @@ impl Entries {
         let columns = data.pool.names().enumerate().map(column).collect_vec();
         data.holds_password |= columns.iter().any(|column| column.secret);
         Ok(Self { columns, typed, same_user: replays.iter().map(|replay| &replay.row).all_equal() })
+    }
+
+    /// The entries up to a step, the latest first.
+    pub fn up_to(&self, step: usize) -> impl Iterator<Item = &Typed> {
+        self.typed[..self.typed.partition_point(|typed| typed.step <= step)].iter().rev().take(RECENT_ENTRIES)
+    }
+
+    /// The data of one replay.
+    pub fn row(&self, replay: usize) -> impl Fn(&Source) -> Option<String> {
+        move |source| Some(self.of(source)?.values[replay].clone())
+    }
+
+    pub fn of(&self, source: &Source) -> Option<&Column> {
+        if let Source::Column(name) = source { self.column(name) } else { None }
     }
 
     pub fn used(&self) -> impl Iterator<Item = &Column> {

@@ -22,10 +22,7 @@ impl Requirements {
         }
         let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
         let line = |offset: usize| breaks.partition_point(|&at| at < offset) as u64 + 1;
-        let Tables { requirement: tables } = toml::from_str(text).map_err(|cause| {
-            let span = cause.span().unwrap_or_default();
-            Error::input(format!("{file}, line {}: {}", line(span.start), cause.message())).quoting(file, text, span)
-        })?;
+        let Tables { requirement: tables } = toml::from_str(text).map_err(|cause| Error::toml(file, text, &cause))?;
         if tables.is_empty() {
             return Err(Error::input(format!("{file} has no [[requirement]] table"))
                 .help("add one, with a limit such as `p95 = \"2s\"`"));

@@ -124,7 +124,7 @@ impl<'a> Correlator<'a> {
     /// The entries made before the sink's request, the latest first.
     pub(super) fn typed_before(&self, sink: &Sink) -> impl Iterator<Item = &'a Typed> + use<'a> {
         let step = self.traffic[sink.at].step;
-        self.entries.typed.iter().rev().filter(move |typed| typed.step <= step && typed.kind != EntryKind::Choice)
+        self.entries.up_to(step).filter(|typed| typed.kind != EntryKind::Choice)
     }
 
     fn typed(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
@@ -182,10 +182,8 @@ impl<'a> Correlator<'a> {
         if let Some(column) = of_step.into_iter().find(|column| column.values == values) {
             return Some(column.text());
         }
-        let is_choice = |typed: &&Typed| {
-            typed.kind == EntryKind::Choice && typed.step <= aligned.step && names_agree(&typed.field, &sink.key)
-        };
-        let (Provider::Column(name), chosen) = self.entries.typed.iter().rfind(is_choice)?.pieces.first()? else {
+        let is_choice = |typed: &&Typed| typed.kind == EntryKind::Choice && names_agree(&typed.field, &sink.key);
+        let (Provider::Column(name), chosen) = self.entries.up_to(aligned.step).find(is_choice)?.pieces.first()? else {
             return None;
         };
         if chosen == values {
@@ -197,7 +195,11 @@ impl<'a> Correlator<'a> {
 
     pub(in crate::correlate) fn generated(&mut self, generator: Generator, values: &[String], sink: &Sink) -> Text {
         // A random value that is sent twice is made once.
-        let is_reused = |definition: &Definition| matches!(definition, Definition::Generated(at, made @ (Generator::Uuid | Generator::Random { .. })) if *made == generator && self.traffic[*at].is_primary());
+        let is_random = matches!(generator, Generator::Uuid | Generator::Random { .. });
+        let is_reused = |definition: &Definition| match definition {
+            Definition::Generated(at, made) => is_random && *made == generator && self.traffic[*at].is_primary(),
+            Definition::Extracted(_) => false,
+        };
         let earlier =
             self.variables.with_values(values).find(|(_, definition)| is_reused(definition)).map(|(index, _)| index);
         variables::reference(

@@ -76,13 +76,12 @@ impl Correlator<'_> {
         else {
             return;
         };
-        let columns = fields
-            .iter()
-            .flat_map(|field| field.value.sources())
-            .filter_map(|source| self.entries.column(source.name()?));
+        let columns =
+            fields.iter().flat_map(|field| field.value.sources()).filter_map(|source| self.entries.of(source));
         if let Some(column) = columns.into_iter().find(|column| !column.is_ascii) {
             let (place, charset, column) = (&sink.place, charset.name(), &column.name);
-            self.notes.unsupported.push(format!("{place} is a form in {charset}, where only ASCII data can be sent, and the column `{column}` has other letters"));
+            let problem = format!("{place} is a form in {charset}, and the column `{column}` is not all ASCII");
+            self.notes.unsupported.push(problem);
         }
     }
 

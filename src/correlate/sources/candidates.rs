@@ -108,7 +108,7 @@ impl Correlator<'_> {
     fn within_leaf(&self, at: usize, leaf: &Leaf, values: &[String]) -> Vec<Candidate> {
         let replies = self.traffic[at].replies().enumerate();
         let texts: Option<Vec<_>> =
-            replies.map(|(replay, reply)| leaf.extractor.extract(reply, &self.row(replay)).ok()).collect();
+            replies.map(|(replay, reply)| leaf.extractor.extract(reply, &self.entries.row(replay)).ok()).collect();
         let candidate = |(transforms, mut context): (Vec<Transform>, Vec<String>)| {
             context.extend(stems(&leaf.name));
             let by_row = leaf.extractor.texts().iter().any(|text| text.as_literal().is_none());

@@ -115,7 +115,8 @@ impl Correlator<'_> {
             .iter()
             .map(|fields| fields.iter().filter(|(field, _)| field == name).nth(position).map(|(_, value)| value));
         let steps = self.traffic[form.at].step + 1..=self.traffic[sink.at].step;
-        let was_entered = self.entries.typed.iter().any(|typed| steps.contains(&typed.step) && typed.field == name);
+        let was_entered =
+            self.entries.up_to(*steps.end()).any(|typed| steps.contains(&typed.step) && typed.field == name);
         let is_supplied = self.config.values.iter().any(|supplied| supplied.place == sink.place);
         let extractor = Extractor::Field { form: form.locator.clone(), name: name.to_owned(), position };
         let explanation = Explanation { at: form.at, extractor, transforms: Vec::new() };

@@ -51,7 +51,7 @@ impl Correlator<'_> {
         for locator in if script_takes_last { [from_end, from_start] } else { [from_start, from_end] }.concat() {
             let verdicts = |replay: usize| {
                 locator
-                    .find(replies[replay].html(), &self.row(replay))
+                    .find(replies[replay].html(), &self.entries.row(replay))
                     .map(move |element| (wanted.is_right)(replay, element))
             };
             if !(0..replies.len()).all(|replay| verdicts(replay).next() == Some(true)) {

@@ -10,6 +10,7 @@ mod links;
 mod locate;
 
 use std::{
+    cmp::Reverse,
     collections::{HashMap, HashSet},
     rc::Rc,
 };
@@ -25,7 +26,7 @@ use super::{
     traffic::Aligned,
     variables::{self, Definition, Explanation},
 };
-use crate::value::{Extractor, Source, Text};
+use crate::value::{Extractor, Text};
 
 /// How many of the latest responses that hold a value are searched, and how many replies to writes
 /// besides. This bound keeps the time linear.
@@ -44,6 +45,23 @@ pub enum Demand {
     OwnWrite,
     /// Picked by the user's data.
     OwnRow,
+}
+
+/// How likely a source is to stay right when other users change the app. Earlier fields weigh more.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    has_not_failed: bool,
+    is_unambiguous: bool,
+    is_own_write_on_subject: bool,
+    on_subject: usize,
+    is_own_write_with_key: bool,
+    shared_words: usize,
+    own_write: bool,
+    by_row: bool,
+    is_known_and_current: bool,
+    recency: usize,
+    is_known: bool,
+    simplicity: Reverse<(u8, usize)>,
 }
 
 pub struct Sources<'a> {
@@ -80,21 +98,22 @@ impl Correlator<'_> {
             let own_write = self.is_own_write(explanation);
             let same_key = !candidate.positional && shared_words > 0 && shared_words == key.len();
             let is_known = known.contains(explanation);
-            let rank = (
-                !self.sources.rejected.iter().any(|rejected| rejected.at == explanation.at),
-                !candidate.positional,
-                own_write && on_subject > 0,
+            let rank = Rank {
+                has_not_failed: !self.sources.rejected.iter().any(|rejected| rejected.at == explanation.at),
+                is_unambiguous: !candidate.positional,
+                is_own_write_on_subject: own_write && on_subject > 0,
                 on_subject,
-                own_write && shared_words > 0,
+                is_own_write_with_key: own_write && shared_words > 0,
                 shared_words,
                 own_write,
-                candidate.by_row,
+                by_row: candidate.by_row,
                 // An id does not change, but a token may be renewed, so that one comes from the latest page.
-                is_known && (is_number(&values[0]) || !user.is_primary() || Some(explanation.at) >= user.page),
-                explanation.at,
+                is_known_and_current: is_known
+                    && (is_number(&values[0]) || !user.is_primary() || Some(explanation.at) >= user.page),
+                recency: explanation.at,
                 is_known,
-                std::cmp::Reverse((candidate.cost(), candidate.context.len())),
-            );
+                simplicity: Reverse((candidate.cost(), candidate.context.len())),
+            };
             let is_enough = match demand {
                 Demand::Any => true,
                 Demand::Unambiguous => !candidate.positional,
@@ -102,17 +121,13 @@ impl Correlator<'_> {
                 Demand::OwnWrite => same_key && own_write,
                 Demand::OwnRow => candidate.by_row,
             };
-            (is_enough && !self.sources.rejected.contains(explanation)).then_some((
-                rank,
-                explanation,
-                own_write && on_subject > 0,
-            ))
+            (is_enough && !self.sources.rejected.contains(explanation)).then_some((rank, explanation))
         });
-        let (_, best, is_sure) = judged.rev().max_by_key(|(rank, ..)| *rank)?;
+        let (rank, best) = judged.rev().max_by_key(|(rank, _)| *rank)?;
         let index = self.variables.define(Definition::Extracted(best.clone()), values, &sink.key);
         let is_object = sink.identifies() && sink.site != Site::Check && user.is_primary();
         self.variables.all[index].own_object |= is_object && !same(values);
-        self.variables.all[index].is_sure = is_sure;
+        self.variables.all[index].is_sure = rank.is_own_write_on_subject;
         Some(variables::reference(index))
     }
 
@@ -129,11 +144,6 @@ impl Correlator<'_> {
     fn is_own_write(&self, explanation: &Explanation) -> bool {
         let aligned = &self.traffic[explanation.at];
         aligned.writes() && (matches!(explanation.extractor, Extractor::Header(_)) || !aligned.first().reply.is_html())
-    }
-
-    /// The data of one replay.
-    fn row(&self, replay: usize) -> impl Fn(&Source) -> Option<String> {
-        move |source| Some(self.entries.column(source.name()?)?.values[replay].clone())
     }
 
     /// The responses whose markup could have been on the page when a request was sent, the latest first.

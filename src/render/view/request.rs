@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{Named, Piece, Pieces};
 use crate::{
     names::{Namespace, identifier},
-    session::{Check, Extraction, Field, Header, Payload, Request},
+    session::{Check, Extraction, Field, Generated, Header, Payload, Request},
     value::{
         Cut, Extractor, Part, Source, Text, Transform,
         html::{Locator, Pattern, Test},
@@ -82,7 +82,7 @@ impl<'a> View<'a> {
             "method": request.method,
             "statuses": request.statuses,
             "deep": request.deep,
-            "generate": request.generate.iter().map(|made| json!({ "variable": made.variable, "generator": self.kind(&made.generator) })).collect_vec(),
+            "generate": request.generate.iter().map(|made| self.generated(made)).collect_vec(),
             "url": self.text(&request.url),
             "headers": own_headers.into_iter().map(|header| self.header(header)).collect_vec(),
             "payload": request.payload.as_ref().map(|payload| self.payload(payload)),
@@ -115,6 +115,10 @@ impl<'a> View<'a> {
         self.uses.extend((!request.resources.is_empty()).then(|| "resources".to_owned()));
         view["derive_after"] = self.take_derived();
         view
+    }
+
+    fn generated(&mut self, made: &Generated) -> Json {
+        json!({ "variable": made.variable, "generator": self.kind(&made.generator) })
     }
 
     fn take_derived(&mut self) -> Json {
@@ -164,16 +168,31 @@ impl<'a> View<'a> {
             }
             Extractor::Header(_) | Extractor::Url | Extractor::Field { .. } => {}
         }
-        json!({ "variable": extraction.variable, "extractor": extractor, "transforms": self.transforms(&extraction.transforms), "optional": extraction.optional, "long": extraction.long })
+        json!({
+            "variable": extraction.variable,
+            "extractor": extractor,
+            "transforms": self.transforms(&extraction.transforms),
+            "optional": extraction.optional,
+            "long": extraction.long,
+        })
     }
 
     fn locator(&mut self, locator: &Locator) -> Json {
-        let row = locator.row.as_ref().map(|row| json!({ "css": row.path.iter().join(" "), "path": patterns(&row.path), "text": self.text(&row.text) }));
+        let row = locator.row.as_ref().map(|row| {
+            let text = self.text(&row.text);
+            json!({ "css": row.path.iter().join(" "), "path": patterns(&row.path), "text": text })
+        });
         json!({ "css": locator.path.iter().join(" "), "path": patterns(&locator.path), "row": row, "last": locator.last })
     }
 
     fn check(&mut self, check: &Check) -> Json {
-        json!({ "name": check.name, "text": self.text(&check.text), "described": check.text.described(), "decode": self.transforms(&check.decode), "absent": check.absent })
+        json!({
+            "name": check.name,
+            "text": self.text(&check.text),
+            "described": check.text.described(),
+            "decode": self.transforms(&check.decode),
+            "absent": check.absent,
+        })
     }
 
     fn transforms(&mut self, transforms: &[Transform]) -> Vec<Json> {
@@ -240,7 +259,11 @@ fn patterns(path: &[Pattern]) -> Vec<Json> {
     };
     let pattern = |pattern: &Pattern| {
         let tests = pattern.tests.iter().map(test).collect_vec();
-        json!({ "tag": pattern.tag, "tests": tests, "has": pattern.has.as_deref().map(|inner| patterns(std::slice::from_ref(inner)).remove(0)) })
+        json!({
+            "tag": pattern.tag,
+            "tests": tests,
+            "has": pattern.has.as_deref().map(|inner| patterns(std::slice::from_ref(inner)).remove(0)),
+        })
     };
     path.iter().map(pattern).collect()
 }
