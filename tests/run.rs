@@ -43,7 +43,7 @@ impl Project {
             json!({
                 "version": 1, "name": "Shop", "trust": "system",
                 "origins": [{ "name": "base_url", "url": project.shop_url }],
-                "pools": [{ "name": "users", "columns": ["password"], "holds_password": true }],
+                "pools": [{ "name": "users", "columns": ["password"], "holds_password": true, "key_columns": 1 }],
                 "test_cases": [{ "name": "Visit", "steps": steps }],
             }),
         );
