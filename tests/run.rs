@@ -105,7 +105,7 @@ fn a_plain_run_says_what_it_will_do_and_keeps_its_results() {
     let output = project.command("--users 2 --loops 3").output().unwrap();
     let summary = summary(&output, 0);
     let announcement = format!("Running the plan against {}: 2 users, 3 loops", project.shop_url);
-    assert!(stderr(&output).lines().any(|line| line.starts_with(&announcement)), "{}", stderr(&output));
+    assert!(stderr(&output).starts_with(&announcement), "{}", stderr(&output));
     let counts = column(&summary["runs"][0]["transactions"], &["label", "count", "errors"]);
     assert_eq!(counts, json!([["Open", 6, 0], ["Next", 6, 0], ["Visit", 6, 0]]));
     let results = project.path(summary["results"].as_str().unwrap());
