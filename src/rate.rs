@@ -70,7 +70,7 @@ impl Environment {
         let share = |case: usize| f64::from(session.test_cases[case].weight);
         let all_shares: f64 = (0..session.test_cases.len()).map(share).sum();
         let iterations_per_second = |Pair { metric, scope, .. }: &Pair| {
-            let is_upper_limit = matches!(metric.comparator, Some(Comparator::Below | Comparator::AtMost));
+            let is_upper_limit = metric.comparator.is_some_and(Comparator::is_upper);
             let wanted = metric
                 .value
                 .filter(|_| metric.unit == Some(Unit::PerS) && !is_upper_limit && metric.counted != "bytes")?;

@@ -12,6 +12,8 @@ use crate::{
     session::{Phase, Session, Step, TestCase},
 };
 
+pub const LONGEST_DURATION: Duration = Duration::from_hours(720);
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Workload {
@@ -68,12 +70,16 @@ pub struct CaseSettings {
     pub end_from: Option<String>,
 }
 
+/// A time with its unit, such as `800ms` or `5m`, up to 720 hours.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    let signed: jiff::SignedDuration = text.to_lowercase().parse().ok()?;
+    signed.try_into().ok().filter(|duration| *duration <= LONGEST_DURATION)
+}
+
 fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     let text = String::deserialize(input)?;
-    let signed = text.to_lowercase().parse::<jiff::SignedDuration>().ok();
-    let duration =
-        signed.and_then(|signed| signed.try_into().ok()).filter(|duration| *duration <= Duration::from_hours(720));
-    duration.ok_or_else(|| D::Error::custom(format!("`{text}` is not a duration like \"5s\" or \"800ms\", up to 720h")))
+    parse_duration(&text)
+        .ok_or_else(|| D::Error::custom(format!("`{text}` is not a duration like \"5s\" or \"800ms\", up to 720h")))
 }
 
 fn some_duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {

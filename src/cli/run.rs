@@ -16,10 +16,10 @@ use crate::{
     report::{COLUMNS, cells},
     results::{Outcome, Row, Run, Verdict},
     run::{self, Progress, Settings, Status},
+    workload::{LONGEST_DURATION, parse_duration},
 };
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
-const LONGEST_DURATION: Duration = Duration::from_secs(30 * 24 * 3600);
 const LARGEST_THINK_FACTOR: f64 = 1000.0;
 
 #[derive(clap::Args)]
@@ -65,11 +65,8 @@ pub struct Arguments {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let with_unit = || text.to_lowercase().parse::<jiff::SignedDuration>().ok()?.try_into().ok();
-    let duration = text.parse().ok().map(Duration::from_secs).or_else(with_unit);
-    duration
-        .filter(|time| *time <= LONGEST_DURATION)
-        .ok_or_else(|| "expected a time like 90s, 5m or 2h, up to 720h".into())
+    let seconds = text.parse().ok().map(Duration::from_secs).filter(|time| *time <= LONGEST_DURATION);
+    seconds.or_else(|| parse_duration(text)).ok_or_else(|| "expected a time like 90s, 5m or 2h, up to 720h".into())
 }
 
 fn positive_duration(text: &str) -> Result<Duration, String> {

@@ -36,7 +36,7 @@ pub struct VerifyOptions {
 }
 
 /// The folder's session, with the workload applied, and the notices that this gave.
-fn session_and_config(folder: &Folder) -> Result<(Session, Config, Vec<String>)> {
+pub fn session_and_config(folder: &Folder) -> Result<(Session, Config, Vec<String>)> {
     let (mut session, config) = (folder.session()?, folder.config()?);
     let notices = workload::apply(&config.test_cases, &mut session)?;
     Ok((session, config, notices))
@@ -97,7 +97,7 @@ pub async fn verify(options: &VerifyOptions, progress: &dyn Progress) -> Result<
     let (pool, files, route) = (&folder.pool(&session)?, &folder.uploads()?, &connection.trust()?.route);
     let stage = Stage { origins: &origins, pool, files, route, repeats_loop: !rows.are_used_once() };
     let mut cases = Vec::new();
-    for case in session.test_cases.iter().filter(|case| case.weight > 0) {
+    for case in session.running_cases() {
         progress.phase(&format!("{}: proof", case.name), 0);
         let proof = player::prove(case, &stage, &rows.for_proof(pool, &[])?, &Replays::default()).await;
         cases.push(CaseSummary::new(case, Default::default(), &[], vec![proof]));

@@ -11,7 +11,7 @@ mod summary;
 use itertools::Itertools;
 
 pub use self::{
-    again::{RenderOptions, VerifyOptions, moved_origins, refresh_plan, render, verify},
+    again::{RenderOptions, VerifyOptions, moved_origins, refresh_plan, render, session_and_config, verify},
     inputs::{Connection, Options},
     scripts::ScriptOptions,
     summary::{CaseSummary, Problem, Summary},

@@ -64,7 +64,7 @@ pub fn render(material: &Material, templates: &Templates, targets: &[String]) ->
     let mut rendered = Rendered::default();
     for target in targets {
         let remarks = Remarks::default();
-        for output in templates.render(target, &context, Some(material), &remarks)? {
+        for output in templates.render(target, &context, material, &remarks)? {
             let path = format!("{target}/{}", output.path);
             rendered.scripts.extend(output.is_script.then(|| path.clone()));
             rendered.files.insert(path, output.text.into_bytes());

@@ -124,10 +124,10 @@ impl Templates {
         &self,
         target: &str,
         json: &Json,
-        material: Option<&Material>,
+        material: &Material,
         remarks: &Remarks,
     ) -> Result<Vec<Output>> {
-        let tera = self.load(target, material, remarks)?;
+        let tera = self.load(target, Some(material), remarks)?;
         let files = self.files(target);
         let mut context = Context::from_serialize(json).map_err(template_error)?;
         let mut outputs = Vec::new();

@@ -55,6 +55,11 @@ fn actions(session: &Session) -> impl Iterator<Item = (&str, String)> {
     })
 }
 
+/// The names of the test cases and of their actions, each once.
+fn names(session: &Session) -> impl Iterator<Item = &str> {
+    session.test_cases.iter().map(|case| case.name.as_str()).chain(actions(session).map(|(name, _)| name)).unique()
+}
+
 fn by_name(name: &str, session: &Session) -> Option<Scope> {
     if same_name(name, SYSTEM) {
         return Some(Scope::System);
@@ -79,13 +84,7 @@ fn by_words(object: &str, session: &Session) -> Option<Scope> {
             .collect_vec()
     };
     let wanted = words(object);
-    let names = session
-        .test_cases
-        .iter()
-        .map(|case| case.name.as_str())
-        .chain(actions(session).map(|(name, _)| name))
-        .unique()
-        .collect_vec();
+    let names = names(session).collect_vec();
     let only = |fits: &dyn Fn(&[String]) -> bool| {
         names.iter().filter(|name| !wanted.is_empty() && fits(&words(name))).exactly_one().ok()
     };
@@ -96,10 +95,8 @@ fn by_words(object: &str, session: &Session) -> Option<Scope> {
 }
 
 fn nearest(object: &str, session: &Session) -> String {
-    let names =
-        session.test_cases.iter().map(|case| case.name.as_str()).chain(actions(session).map(|(name, _)| name)).unique();
     let likeness = |name: &&str| strsim::sorensen_dice(&object.to_lowercase(), &name.to_lowercase());
-    names
+    names(session)
         .sorted_by(|a, b| likeness(b).total_cmp(&likeness(a)))
         .take(NEAREST_SHOWN)
         .map(|name| format!("\"{name}\""))

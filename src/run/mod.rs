@@ -25,7 +25,6 @@ use crate::{
     output::Folder,
     process::Interrupts,
     results::{Outcome, Run, Statistics, Tally, read_samples},
-    workload,
 };
 
 const PLAN: &str = "jmeter/plan.jmx";
@@ -61,10 +60,7 @@ pub struct Status {
 pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Progress) -> Result<Outcome> {
     convert::refresh_plan(&options.folder)?.iter().for_each(|notice| progress.say(notice));
     let folder = Folder::open(&options.folder)?;
-    let config = &folder.config()?;
-    let mut session = folder.session()?;
-    workload::apply(&config.test_cases, &mut session)?;
-    let session = &session;
+    let (session, config, _) = &convert::session_and_config(&folder)?;
     let origins = &moved_origins(&session.origins, options.base_url.as_ref(), &options.moves)?;
     options.properties.iter().try_for_each(|(name, _)| settings::refuse_own_property(name, origins))?;
     let plan = &folder.root.join(PLAN);

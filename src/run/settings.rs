@@ -68,7 +68,7 @@ impl Settings {
             (None, Length::Seconds(seconds)) => (seconds / 10).min(LONGEST_DEFAULT_RAMPUP_SECONDS),
             (None, Length::Loops(_)) => 0,
         };
-        let users = self.users.unwrap_or(session.test_cases.iter().filter(|case| case.weight > 0).count() as u32);
+        let users = self.users.unwrap_or(session.running_cases().count() as u32);
         Ok(Load { users, length, rampup_seconds, rate: self.rate })
     }
 }

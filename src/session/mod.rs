@@ -103,6 +103,11 @@ pub struct Action {
 }
 
 impl Session {
+    /// The test cases that get users: a weight of 0 switches one off.
+    pub fn running_cases(&self) -> impl Iterator<Item = &TestCase> {
+        self.test_cases.iter().filter(|case| case.weight > 0)
+    }
+
     pub fn from_json(file: &str, text: &str) -> Result<Self> {
         let session: Self = stored::from_json(file, text, VERSION)?;
         validity::check(&session)

@@ -43,7 +43,7 @@ pub fn context(material: &Material) -> Json {
     }
     let think = workload.think.as_millis();
     let seconds = |duration: Option<std::time::Duration>| duration.unwrap_or_default().as_millis().div_ceil(1000);
-    let running = session.test_cases.iter().filter(|case| case.weight > 0).count();
+    let running = session.running_cases().count();
     json!({
         "name": session.name,
         "problems": session.problems,
