@@ -30,6 +30,8 @@ pub struct Workload {
     pub think: Duration,
     pub rate: Option<Rate>,
     pub pool: PoolUse,
+    /// The run's first write is answered before other users send theirs, as apps set themselves up on first use.
+    pub first_write_alone: bool,
 }
 
 impl Default for Workload {
@@ -44,6 +46,7 @@ impl Default for Workload {
             think,
             rate: None,
             pool: PoolUse::Cycle,
+            first_write_alone: true,
         }
     }
 }

@@ -102,8 +102,7 @@ impl<'a> Runner<'a> {
             interacts: operation.interacts(),
             element: operation.locator().map(|locator| self.query(locator)),
             columns: choosers.into_iter().flat_map(|template| self.variables.columns_in(template)).collect(),
-            entry: None,
-            finding: None,
+            ..Step::default()
         }
     }
 

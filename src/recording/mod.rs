@@ -44,6 +44,26 @@ pub struct Step {
     pub entry: Option<Entry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finding: Option<Finding>,
+    /// The test that the script ran to get here, the outermost if several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    /// The outermost loop that the step was in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pass: Option<Pass>,
+    /// How long a person paused after the step. A replay's timing is no pause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause_ms: Option<u64>,
+    /// A picture of the page after the step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screenshot: Option<BodyId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pass {
+    /// The position in `steps` at which the loop's first pass began.
+    pub first_step: usize,
+    /// From 0.
+    pub number: usize,
 }
 
 /// How a step found its element.

@@ -184,6 +184,10 @@ impl Request {
         generated.chain(self.extract.iter().map(|found| found.variable.as_str()))
     }
 
+    pub fn writes(&self) -> bool {
+        !matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+    }
+
     pub fn header(&self, name: &str) -> Option<&Text> {
         self.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name)).map(|header| &header.value)
     }

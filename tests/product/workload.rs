@@ -1,7 +1,14 @@
 //! From requirements and `loadsmith.toml` to the load that the shop receives, and to verdicts.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
+};
 
+use axum::{Router, response::Html, routing::get};
 use itertools::Itertools;
 use sample_shop::Faults;
 use serde_json::Value;
@@ -108,6 +115,34 @@ fn users_sign_in_once_loop_on_ordering_and_sign_out() {
 
     work.write("out/loadsmith.toml", PARTS.replace("Search", "Serch"));
     work.loadsmith(&["render", "out"]).exits(2).says("did you mean \"Search\"?");
+}
+
+#[test]
+fn the_first_write_goes_alone_and_the_others_together() {
+    let (in_flight, seen) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(Vec::new())));
+    let log = Arc::clone(&seen);
+    let write = async move || {
+        in_flight.fetch_add(1, SeqCst);
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        let mut log = log.lock().unwrap();
+        log.push(in_flight.fetch_sub(1, SeqCst));
+        Html("saved")
+    };
+    let form = async || Html("<form method=post><button>Save</button></form>");
+    let (work, server) = (Work::new(), Server::start(Router::new().route("/", get(form).post(write))));
+    work.script(&server.url, &[&[["open", "/", ""], ["click", "css=button", ""]]]);
+    work.loadsmith(&["convert", "test.side", "--out=out", "--target=jmeter,locust", "--replays=1", "--no-verify"])
+        .exits(0);
+    let overlaps = |engine: Engine| {
+        seen.lock().unwrap().clear();
+        assert_eq!(engine.run(&work.path("out"), 4, 1), [""; 0]);
+        seen.lock().unwrap().clone()
+    };
+
+    assert_eq!([overlaps(Engine::JMeter), overlaps(Engine::Locust)], [[1, 3, 2, 1]; 2]);
+    work.write("out/loadsmith.toml", "[workload]\nfirst_write_alone = false\n");
+    work.loadsmith(&["render", "out"]).exits(0);
+    assert_eq!(overlaps(Engine::Locust), [4, 3, 2, 1]);
 }
 
 #[test]

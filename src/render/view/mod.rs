@@ -83,7 +83,13 @@ fn pool(file: &PoolFile, material: &Material) -> Json {
 
 fn test_case(case: &TestCase, view: &mut View, material: &Material) -> Json {
     let mut ids = Namespace::default();
+    let first_write = case.requests().find(|request| request.writes()).filter(|_| material.workload.first_write_alone);
     let action = |action: &Action| {
+        let request = |request: &Request| {
+            let mut json = view.request(request);
+            json["first_write"] = first_write.is_some_and(|first| std::ptr::eq(first, request)).into();
+            json
+        };
         let label = action_label(material.session, case, action);
         json!({
             "name": action.name,
@@ -92,7 +98,7 @@ fn test_case(case: &TestCase, view: &mut View, material: &Material) -> Json {
             "command": action.command,
             "thresholds": annotations::thresholds(material, &label),
             "label": label,
-            "requests": action.requests.iter().map(|request| view.request(request)).collect_vec(),
+            "requests": action.requests.iter().map(request).collect_vec(),
         })
     };
     let actions = case.actions().map(action).collect_vec();

@@ -15,6 +15,7 @@ import gevent.pool
 from locust import HttpUser, task
 
 from .cache import Cache
+from .first_write import FIRST_WRITE
 from .page import Failure, Page
 from .values import NOT_FOUND
 from .workload import DATA, ask, settings
@@ -125,11 +126,12 @@ class Journey(HttpUser):
     def action(self, name: str, step: str) -> Iterator[None]:
         """A transaction, and the think time after it."""
         self.step, started, failure = step, time.perf_counter(), None
+        self.waited = 0.0
         try:
             yield
         except Failure as raised:
             failure = raised
-        seconds = time.perf_counter() - started
+        seconds = time.perf_counter() - started - self.waited
         self.seconds += seconds
         self.report(name, seconds, failure)
         if failure:
@@ -145,7 +147,10 @@ class Journey(HttpUser):
         headers: dict[str, str] | None = None,
         query: str | None = None,
         body: str | bytes | None = None,
+        first_write: bool = False,
     ) -> Iterator[Page]:
+        if first_write:
+            self.waited += FIRST_WRITE.wait()
         url = url if query is None else f"{url}?{query}"
         if THIS_MACHINE.match(url):
             # Browsers send Secure cookies to this machine over plain HTTP too.
@@ -162,6 +167,8 @@ class Journey(HttpUser):
             timeout=TIMEOUTS,
             catch_response=True,
         ) as response:
+            if first_write:
+                FIRST_WRITE.answered.set()
             try:
                 yield Page(response, url, self.step, self.fetch_files)
                 response.success()
