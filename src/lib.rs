@@ -6,6 +6,8 @@ pub mod config;
 pub mod convert;
 pub mod correlate;
 pub mod data;
+pub mod decisions;
+pub mod diff;
 pub mod doctor;
 pub mod environment;
 mod error;

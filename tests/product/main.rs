@@ -3,6 +3,8 @@
 mod commands;
 mod correlation;
 mod errors;
+mod inputs;
+mod review;
 mod shop;
 mod support;
 mod targets;

@@ -1,0 +1,1 @@
+//! Applies the tester's decisions to a session.

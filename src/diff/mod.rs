@@ -1,0 +1,1 @@
+//! What changed between two sessions, in the tester's terms.

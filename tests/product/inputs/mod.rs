@@ -1,0 +1,1 @@
+//! Every kind of input: scripts, programs and HAR files.

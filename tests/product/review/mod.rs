@@ -1,0 +1,1 @@
+//! Converting again after the app has changed.
