@@ -17,7 +17,7 @@ use crate::{
     Error, Result,
     data::Pool,
     proxy::{Captured, Proxy, Route, Upstream},
-    recording::{self, Bodies, Exchange, Recording, Response},
+    recording::{self, Bodies, Exchange, Message, Recording, Response},
     script::{Command, Operation, Test},
 };
 
@@ -110,6 +110,14 @@ fn exchanges(captured: Vec<Captured>, bodies: &mut Bodies) -> Vec<Exchange> {
                 body: keep(answer.body),
             }),
             error: captured.error,
+            messages: (captured.messages.into_iter())
+                .map(|seen| Message {
+                    time: seen.time,
+                    from_browser: seen.from_browser,
+                    binary: seen.binary,
+                    body: keep(seen.body),
+                })
+                .collect(),
         }
     };
     captured.into_iter().map(exchange).collect()

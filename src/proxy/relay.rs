@@ -4,12 +4,14 @@
 //! subprotocols and compression, so this answers every request but CONNECT itself.
 
 use std::{
+    future::ready,
     pin::Pin,
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
     task::{Context, Poll, ready},
 };
 
 use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::{BodyExt, Limited};
 use hudsucker::{Body, HttpContext, HttpHandler, RequestOrResponse};
 use hyper::{
@@ -19,6 +21,10 @@ use hyper::{
     upgrade::OnUpgrade,
 };
 use hyper_util::rt::TokioIo;
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{Message, protocol::Role},
+};
 
 use super::{
     Upstream,
@@ -45,7 +51,11 @@ impl HttpHandler for Relay {
         }
         let mut entry = self.traffic.begin(context.client_addr, &request);
         match self.forward(request, &mut entry).await {
-            Ok(response) => response.map(|body| Body::from(Tee { body, entry }.boxed())),
+            Ok((mut response, browser_side)) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
+                tokio::spawn(relay_messages(browser_side, hyper::upgrade::on(&mut response), entry));
+                response.map(|_| Body::empty())
+            }
+            Ok((response, _)) => response.map(|body| Body::from(Tee { body, entry }.boxed())),
             Err(error) => {
                 entry.fail(error);
                 bare(StatusCode::BAD_GATEWAY)
@@ -56,7 +66,11 @@ impl HttpHandler for Relay {
 }
 
 impl Relay {
-    async fn forward(&self, request: Request<Body>, entry: &mut Entry) -> Result<Response<Incoming>, String> {
+    async fn forward(
+        &self,
+        request: Request<Body>,
+        entry: &mut Entry,
+    ) -> Result<(Response<Incoming>, Option<OnUpgrade>), String> {
         let (mut head, body) = request.into_parts();
         let browser_side = head.extensions.remove::<OnUpgrade>();
         let too_large = || format!("the request's body is cut short, or over {} MiB", LARGEST_BODY >> 20);
@@ -64,16 +78,16 @@ impl Relay {
         entry.sent(body.clone());
         head.version = Version::HTTP_11;
         head.headers = as_http1(&head.headers);
+        // Compressed messages could not be read.
+        head.headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
         let mut response = self.upstream.send(Request::from_parts(head, body)).await?;
         entry.answered(&response);
-        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-            tokio::spawn(splice(browser_side, hyper::upgrade::on(&mut response)));
-        } else {
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS {
             // The browser may keep its connection to the proxy whatever the app does with its own.
             *response.version_mut() = Version::HTTP_11;
             response.headers_mut().remove(header::CONNECTION);
         }
-        Ok(response)
+        Ok((response, browser_side))
     }
 }
 
@@ -95,9 +109,24 @@ fn as_http1(headers: &HeaderMap) -> HeaderMap {
     headers
 }
 
-async fn splice(browser: Option<OnUpgrade>, app: OnUpgrade) -> Option<(u64, u64)> {
+/// Passes a WebSocket's messages on until either side closes. Each side's pings are answered here.
+async fn relay_messages(browser: Option<OnUpgrade>, app: OnUpgrade, entry: Entry) -> Option<()> {
     let (browser, app) = tokio::try_join!(browser?, app).ok()?;
-    tokio::io::copy_bidirectional(&mut TokioIo::new(browser), &mut TokioIo::new(app)).await.ok()
+    let socket = |upgraded, role| WebSocketStream::from_raw_socket(TokioIo::new(upgraded), role, None);
+    let (to_browser, from_browser) = socket(browser, Role::Server).await.split();
+    let (to_app, from_app) = socket(app, Role::Client).await.split();
+    let entry = Mutex::new(entry);
+    let note = |is_browsers: bool, message: &Message| {
+        if message.is_text() || message.is_binary() {
+            let mut entry = entry.lock().unwrap_or_else(PoisonError::into_inner);
+            entry.passed(is_browsers, message.is_binary(), message.clone().into_data());
+        }
+        ready(!message.is_ping() && !message.is_pong())
+    };
+    tokio::select! {
+        ended = from_browser.try_filter(|message| note(true, message)).forward(to_app) => ended.ok(),
+        ended = from_app.try_filter(|message| note(false, message)).forward(to_browser) => ended.ok(),
+    }
 }
 
 fn bare(status: StatusCode) -> Response<Body> {

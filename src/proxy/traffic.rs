@@ -11,7 +11,7 @@ use bytes::Bytes;
 use hyper::{Request, Response};
 use tokio::{sync::Notify, time::Instant};
 
-use crate::value::{Headers, content::LARGEST_BODY};
+use crate::value::{Events, Headers, content::LARGEST_BODY};
 
 /// A page that has sent nothing for this long is not about to, unless a timer wakes it.
 const QUIET: Duration = Duration::from_millis(50);
@@ -38,6 +38,16 @@ pub struct Captured {
     pub body: Bytes,
     pub answer: Option<Answer>,
     pub error: Option<String>,
+    pub messages: Vec<Passed>,
+}
+
+/// A WebSocket's message, or a stream's event.
+#[derive(Clone, Debug)]
+pub struct Passed {
+    pub time: i64,
+    pub from_browser: bool,
+    pub binary: bool,
+    pub body: Bytes,
 }
 
 #[derive(Clone, Debug)]
@@ -88,8 +98,9 @@ impl Traffic {
             body: Bytes::new(),
             answer: None,
             error: None,
+            messages: Vec::new(),
         });
-        Entry { traffic: Arc::clone(self), index, received: None }
+        Entry { traffic: Arc::clone(self), index, received: None, events: None, message_bytes: 0 }
     }
 
     /// Counts as activity, for a step that may have made the page send something.
@@ -137,6 +148,8 @@ pub(super) struct Entry {
     index: usize,
     /// The response's body so far, while it is being kept.
     received: Option<Vec<u8>>,
+    events: Option<Events>,
+    message_bytes: usize,
 }
 
 impl Entry {
@@ -152,6 +165,7 @@ impl Entry {
         let headers = Headers::from(response.headers());
         if headers.is_stream() {
             self.stop_waiting();
+            self.events = headers.is_event_stream().then(Events::default);
         } else if !headers.is_media() {
             self.received = Some(Vec::new());
         }
@@ -160,7 +174,23 @@ impl Entry {
             Some(Answer { began: now(), version, status, headers, body: Bytes::new() });
     }
 
+    /// Messages are kept up to the size of one body.
+    pub fn passed(&mut self, from_browser: bool, binary: bool, body: Bytes) {
+        self.message_bytes += body.len() + size_of::<Passed>();
+        if self.message_bytes <= LARGEST_BODY {
+            let mut log = self.traffic.log();
+            log.captured[self.index].messages.push(Passed { time: now(), from_browser, binary, body });
+            // What the app pushes may never end, so only the page's own messages hold up the next step.
+            if from_browser {
+                log.last_activity = Some(Instant::now());
+            }
+        }
+    }
+
     pub fn received(&mut self, data: &[u8]) {
+        for event in self.events.as_mut().map(|events| events.feed(data)).unwrap_or_default() {
+            self.passed(false, false, event.into());
+        }
         self.received.take_if(|body| body.len() + data.len() > LARGEST_BODY);
         if let Some(body) = &mut self.received {
             body.extend_from_slice(data);

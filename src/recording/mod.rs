@@ -145,6 +145,18 @@ pub struct Exchange {
     /// Why the proxy could not pass the request on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// What went over a WebSocket, or the events of a stream.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Message {
+    pub time: Time,
+    pub from_browser: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub binary: bool,
+    pub body: Option<BodyId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

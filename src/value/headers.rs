@@ -40,10 +40,15 @@ impl Headers {
         }
     }
 
+    pub fn is_event_stream(&self) -> bool {
+        self.media_type() == "text/event-stream"
+    }
+
     /// Whether the response is one that never ends.
     pub fn is_stream(&self) -> bool {
         self.get("sec-websocket-accept").is_some()
-            || matches!(self.media_type().as_str(), "text/event-stream" | "multipart/x-mixed-replace")
+            || self.is_event_stream()
+            || self.media_type() == "multipart/x-mixed-replace"
     }
 
     /// The names and values in a request's `Cookie` headers.

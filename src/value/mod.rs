@@ -3,6 +3,7 @@
 //! Correlation and the player both evaluate with this code, and each target mirrors it.
 
 pub mod content;
+mod events;
 mod extractor;
 mod generator;
 mod headers;
@@ -15,6 +16,7 @@ mod transform;
 /// In bytes.
 pub const LONG_VALUE: usize = 1024;
 
+pub use events::Events;
 pub use extractor::{Extractor, Miss, Reply};
 pub use generator::{Generator, TimeFormat};
 pub use headers::Headers;

@@ -84,6 +84,7 @@ fn recording(replay: usize, turns: &[Turn], bodies: &mut Bodies) -> Recording {
             body: body(&response.body),
         }),
         error: None,
+        messages: Vec::new(),
     };
     let piece = EntryPiece { text: TITLES[replay].to_owned(), from: Provider::Column("title".to_owned()) };
     let entry = Entry { field: "title".to_owned(), kind: EntryKind::Text, pieces: vec![piece] };
