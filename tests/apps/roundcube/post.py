@@ -18,10 +18,11 @@ OFFICE = "office@example.test"
 
 
 def seed(folder):
-    """Mailboxes differ in size, as real ones do, so the same step meets different message numbers."""
+    """As in real mailboxes, sizes differ, and earlier deletions have left the UIDs ahead of the message count."""
     folder.mkdir()
     for position, name in enumerate(sys.stdin.read().split()):
         inbox = Maildir(folder / name)
+        (folder / name / "dovecot-uidlist").write_text(f"3 V1700000000 N{40 + 17 * position}\n")
         for week in range(1, 3 + position % 5):
             letter = EmailMessage()
             letter["From"] = OFFICE
