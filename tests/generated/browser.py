@@ -67,7 +67,7 @@ class Client:
         connection.request(request.method, target, request.body or None, dict(request.headers))
         got = connection.getresponse()
         response = Response(got.status, headers=got.getheaders(), body=got.read())
-        cookies.update(value.split(";")[0].split("=", 1) for name, value in response.headers if name == "Set-Cookie")
+        cookies.update(response.cookies)
         return response
 
     def close(self) -> None:
@@ -167,8 +167,8 @@ class Browser(Client):
         """A request by the page's script. Its Cookie header stands for an assignment to `document.cookie`."""
         request.url = urljoin(self.url, request.url)
         if cookie := request.header("Cookie"):
+            self.jar[urlsplit(self.url).hostname].update(request.cookies)
             request.headers.remove(("Cookie", cookie))
-            self.jar[urlsplit(self.url).hostname].update([cookie.split("=", 1)])
         if self.app.page_token_name and request.method != "GET" and origin_of(request.url) == origin_of(self.url):
             request.headers.append((PAGE_TOKEN_HEADER, self.page.find("name", self.app.page_token_name)["content"]))
         return self.exchange(request, "empty")

@@ -18,7 +18,7 @@ class Style:
     def __init__(self, rng: Random) -> None:
         self.quote = rng.choice('"""\'')
         self.reversed_attributes = rng.random() < 0.3
-        self.entities = {
+        self.entities: dict[str, str | int | None] = {
             "&": rng.choice(["&amp;", "&amp;", "&#38;", "&#038;"]),
             "<": "&lt;",
             ">": "&gt;",
@@ -68,7 +68,7 @@ def untyped(value: object) -> str:
 
 
 def single_quoted(text: str) -> str:
-    escapes = {"\\": "\\\\", "'": "\\'", "<": "\\x3c", "&": "\\x26", "/": "\\/"}
+    escapes: dict[str, str | int | None] = {"\\": "\\\\", "'": "\\'", "<": "\\x3c", "&": "\\x26", "/": "\\/"}
     return f"'{text.translate(str.maketrans(escapes))}'"
 
 

@@ -20,10 +20,11 @@ def print_result(result: Result) -> None:
 def print_summary(results: list[Result]) -> None:
     drawn = Counter(kind for result in results for kind in result.kinds)
     failed = Counter(kind for result in results if result.outcome != Outcome.RIGHT for kind in result.kinds)
+    suspected = Counter(kind for result in results for kind in result.suspects)
     if failed:
-        print("\nApps that were not right, of those with each kind:")
-    for kind in sorted(failed, key=lambda kind: (-failed[kind] / drawn[kind], kind)):
-        print(f"{failed[kind] / drawn[kind]:5.0%} {failed[kind]:4} of {drawn[kind]:<4} {kind}")
+        print("\n apps  not right  at its step  kind")
+    for kind in sorted(failed, key=lambda kind: (-suspected[kind] / drawn[kind], -failed[kind] / drawn[kind], kind)):
+        print(f"{drawn[kind]:5}  {failed[kind] / drawn[kind]:9.0%}  {suspected[kind] / drawn[kind]:11.0%}  {kind}")
     outcomes = Counter(result.outcome for result in results)
     totals = ", ".join(f"{outcomes[outcome]} {outcome.value.lower()}" for outcome in Outcome)
     constants = sum(len(result.lost_constants) for result in results)

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -40,7 +41,8 @@ def read_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = read_arguments()
     if arguments.show is not None:
-        report.show(arguments.show)
+        with suppress(BrokenPipeError):
+            report.show(arguments.show)
         return 0
     if arguments.self_check:
         attempt, percent = partial(check_seed), 100

@@ -139,11 +139,6 @@ def read_configuration(script: str, key: str) -> Any:
     return settings["page"][key]
 
 
-def read_cookie(response: Response, key: str) -> str:
-    cookies = dict(value.split(";")[0].split("=", 1) for name, value in response.headers if name == "Set-Cookie")
-    return cookies[key]
-
-
 CONTROLS = ["hidden", "text", "textarea", "select", "radio", "checkbox"]
 SOURCES = [
     *map(in_control, CONTROLS),
@@ -258,7 +253,12 @@ SOURCES = [
         lambda key, text: ("Link", f'<{with_query("/help", [(key, text)])}>; rel="{key}"'),
         lambda got, key: unquote(re.findall(rf"\?{key}=(.*?)>", str(got.headers))[0]),
     ),
-    in_headers("cookie", Via.COOKIE, lambda key, text: ("Set-Cookie", f"{key}={text}; Path=/"), read_cookie),
+    in_headers(
+        "cookie",
+        Via.COOKIE,
+        lambda key, text: ("Set-Cookie", f"{key}={text}; Path=/"),
+        lambda got, key: got.cookies[key],
+    ),
     in_text(
         "redirect-query",
         Via.REDIRECT,

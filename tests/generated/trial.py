@@ -38,12 +38,16 @@ class Result:
     kinds: set[str]
     outcome: Outcome
     message: str
+    suspects: set[str]
+    """The kinds of the first step that the message names."""
     lost_constants: list[str] = field(default_factory=list)
 
 
 def result(app: App, outcome: Outcome, message: str) -> Result:
     kinds = {*app.kinds, *(kind for step in app.steps for kind in step.kinds)}
-    return Result(app.seed, plan.describe(app), kinds, outcome, message)
+    named = [step for step in app.steps if f"/{step.noun}" in message]
+    suspect = min(named, key=lambda step: message.index(f"/{step.noun}"), default=None)
+    return Result(app.seed, plan.describe(app), kinds, outcome, message, set(suspect.kinds if suspect else []))
 
 
 @contextmanager

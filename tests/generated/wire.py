@@ -80,6 +80,11 @@ class Request(Message):
 class Response(Message):
     status: int = 200
 
+    @property
+    def cookies(self) -> dict[str, str]:
+        items = (value.split(";")[0].partition("=") for name, value in self.headers if name == "Set-Cookie")
+        return {name: value for name, _, value in items}
+
 
 def component(text: str) -> str:
     """JavaScript's encodeURIComponent."""
