@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Error, Result,
     browser::{find_upload, read_upload, upload_name},
-    correlate::{self, Correlated, Data, Explanation, Input, Notes},
+    correlate::{self, Correlated, Data, Doubt, Input, Notes},
     player::{self, Proof, Replays, Stage},
     recording::{Bodies, Recording},
     session::TestCase,
@@ -19,7 +19,7 @@ use crate::{
 /// Each try changes the app, so there are few.
 const MOST_RETRIES: usize = 3;
 
-type Rejected = BTreeMap<String, HashSet<Explanation>>;
+type Rejected = BTreeMap<String, HashSet<Doubt>>;
 
 pub struct Proven {
     pub correlated: Correlated,
@@ -113,9 +113,10 @@ fn other_explanation(
 ) -> Result<Option<Correlated>> {
     let case: &TestCase = &latest.session.test_cases[index];
     let evidence = suspects.iter().filter_map(|variable| latest.notes[index].evidence.get(variable));
-    for evidence in evidence.filter(|evidence| evidence.is_doubtful(suspects.len() == 1)).take(MOST_RETRIES) {
+    let sources = evidence.filter_map(|evidence| evidence.doubt(suspects.len() == 1)).take(MOST_RETRIES);
+    for doubt in latest.notes[index].encodings.iter().cloned().chain(sources) {
         let mut without = rejected.clone();
-        without.entry(case.name.clone()).or_default().insert(evidence.explanation.clone());
+        without.entry(case.name.clone()).or_default().insert(doubt);
         let other = correlate(&without)?;
         if other.session.test_cases[index] != *case && can_be_played(&other.notes[index]) {
             *rejected = without;

@@ -148,23 +148,27 @@ impl CaseSummary {
                 format!("if it may be put under load, pass --allow-host {host}"),
             )
         });
-        let values = self.notes.unexplained.iter().map(|place| {
+        let supply = |place: &String| {
             let entry = format!(
                 "[[value]]\nplace = {}\ncolumn = \"NAME\"  # or text = \"...\", or random = 32",
                 toml::Value::from(place.as_str())
             );
-            problem(
-                format!("nothing explains the value at {place}"),
-                format!("supply it in {}:\n{entry}", config::FILE),
-            )
-        });
+            format!("supply it in {}:\n{entry}", config::FILE)
+        };
+        let values = self.notes.unexplained.iter();
+        let values = values.map(|place| problem(format!("nothing explains the value at {place}"), supply(place)));
+        let guessed = |place| format!("the value at {place} was taken for random; if it is not, {}", supply(place));
         let proof = self.proofs.last().and_then(|proof| proof.failure.as_ref()).map(|failure| Problem {
             message: format!("test \"{}\": the proof failed at {}", self.name, failure.message),
-            help: failure.advice.map(str::to_owned),
+            help: failure
+                .advice
+                .map(str::to_owned)
+                .or_else(|| failure.guesses.iter().map(guessed).reduce(|a, b| a + "\n" + &b)),
             place: format!("test \"{}\": the proof failed", self.name),
         });
-        let unsupported =
-            self.notes.unsupported.iter().map(|what| problem(what.clone(), "use ASCII data for this app".to_owned()));
+        let unsupported = self.notes.unsupported.iter().map(|what| {
+            problem(what.clone(), "test against an instance that takes a form or Basic authentication".to_owned())
+        });
         hosts.chain(values).chain(unsupported).chain(proof).collect()
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     names::{Namespace, identifier},
     recording,
     session::{Action, Extraction, Generated, Header, Payload, Request, Resource, Step, TestCase},
-    value::{Extractor, Generator, LONG_VALUE, Miss, Reply, Text, TimeFormat, Transform},
+    value::{Extractor, Generator, LONG_VALUE, Miss, Reply, Text, TimeFormat},
 };
 
 /// As many as a browser opens to one origin.
@@ -37,7 +37,8 @@ impl<'a> Correlator<'a> {
     pub(super) fn draft(mut self) -> (Draft<'a>, Data) {
         let mut requests = self.requests();
         self.add_checks(&mut requests);
-        let requests = requests.into_iter().enumerate().collect();
+        let idle = self.add_flows(&mut requests);
+        let requests = requests.into_iter().enumerate().filter(|(at, _)| !idle.contains(at)).collect();
         (
             Draft {
                 replay: &self.replays[0],
@@ -62,10 +63,7 @@ impl Draft<'_> {
     }
 
     fn sources_of(&self, text: &Text) -> Vec<usize> {
-        let source = |definition: &Definition| {
-            if let Definition::Extracted(explanation) = definition { Some(explanation.at) } else { None }
-        };
-        self.variables.used_by(text).filter_map(|variable| source(&variable.definition)).collect()
+        self.variables.used_by(text).filter_map(|variable| variable.definition.response()).collect()
     }
 
     /// Makes each file a resource of the request that led to it. Returns that request for each file.
@@ -75,11 +73,15 @@ impl Draft<'_> {
         let suppliers: HashSet<_> = texts.flat_map(|text| self.sources_of(text)).collect();
         let mut carriers = HashMap::new();
         let mut latest: Option<usize> = None;
-        let mut browser_headers = Vec::new();
+        let (mut browser_headers, mut credentials) = (Vec::new(), None);
         for (at, aligned) in self.traffic.iter().enumerate() {
-            let request = &self.requests[&at];
+            let Some(request) = self.requests.get(&at).filter(|request| request.stream.is_none()) else { continue };
             if aligned.is_primary() {
                 browser_headers = request.headers.iter().filter(|header| header.describes_browser()).cloned().collect();
+                let basic = request
+                    .basic_credentials()
+                    .map(|value| Header { name: "Authorization".to_owned(), value: value.clone() });
+                credentials = basic.map(|header| (request.url.origin().map(str::to_owned), header));
                 latest = Some(at);
                 continue;
             }
@@ -104,8 +106,12 @@ impl Draft<'_> {
                 carrier.map(|carrier| self.sources_of(&request.url).into_iter().fold(carrier, usize::max))
             else {
                 let accept = Header { name: "Accept".to_owned(), value: Text::literal("*/*") };
+                let basic = credentials.clone().filter(|(origin, _)| origin.as_deref() == request.url.origin());
                 self.requests.entry(at).and_modify(|request| {
-                    request.headers = std::iter::once(accept).chain(browser_headers.clone()).collect()
+                    request.headers = std::iter::once(accept)
+                        .chain(browser_headers.clone())
+                        .chain(basic.map(|(_, header)| header))
+                        .collect()
                 });
                 latest = Some(at);
                 continue;
@@ -126,7 +132,8 @@ impl Draft<'_> {
         let mut clocks = HashMap::new();
         let mut shallow = HashMap::new();
         let mut in_order = Vec::new();
-        for request in self.requests.values() {
+        let mut users: HashMap<usize, Vec<usize>> = HashMap::new();
+        for (&at, request) in &self.requests {
             let fields = request.payload.iter().flat_map(Payload::fields).map(|field| &field.value);
             let droppable = fields.filter(|value| self.variables.used_by(value).all(|variable| variable.droppable));
             let may_be_absent: HashSet<_> =
@@ -136,13 +143,18 @@ impl Draft<'_> {
                     required.extend(variables::indexes(text));
                 }
                 in_order.extend(variables::indexes(text));
+                variables::indexes(text).for_each(|index| users.entry(index).or_default().push(at));
             }
+            in_order.extend(request.poll.iter().filter_map(|poll| poll.variable.as_ref()?.parse::<usize>().ok()));
         }
-        for index in in_order.into_iter().unique() {
+        let in_order = in_order.into_iter().unique().collect_vec();
+        for &index in &in_order {
             let variable = &self.variables.all[index];
             let name = match &variable.definition {
                 // Each use reads the clock again, so one name serves them all.
-                Definition::Generated(_, Generator::Time(format)) => {
+                Definition::Generated(at, Generator::Time(format))
+                    if users[&index].iter().all(|user| user == at || carriers.contains_key(at)) =>
+                {
                     clocks.entry(*format).or_insert_with(|| names.claim(clock_name(*format))).clone()
                 }
                 _ => names.claim(&variable_name(&variable.key)),
@@ -150,12 +162,19 @@ impl Draft<'_> {
             named.insert(index, name.clone());
             match variable.definition.clone() {
                 Definition::Generated(at, generator) => {
-                    let generated = Generated { variable: name, generator };
+                    let generated = Generated { variable: name, generator, guessed_at: variable.guessed_at.clone() };
                     let request = self
                         .requests
                         .get_mut(carriers.get(&at).unwrap_or(&at))
                         .filter(|request| !request.generate.contains(&generated));
                     request.into_iter().for_each(|request| request.generate.push(generated.clone()));
+                }
+                Definition::Counter { first, start } => {
+                    let steps = users[&index].iter().dedup().map(|&at| (at, Generator::Step(1)));
+                    for (at, generator) in std::iter::once((first, Generator::Number(start - 1))).chain(steps) {
+                        let generated = Generated { variable: name.clone(), generator, guessed_at: None };
+                        self.requests.entry(at).and_modify(|request| request.generate.push(generated));
+                    }
                 }
                 Definition::Extracted(explanation) => {
                     let extraction = Extraction {
@@ -182,8 +201,14 @@ impl Draft<'_> {
             }
         }
         let rename = |index: &str| index.parse().ok().and_then(|index| named.get(&index)).cloned().unwrap_or_default();
-        for request in self.requests.values_mut() {
-            request.name = final_name(request);
+        for (at, request) in &mut self.requests {
+            if !self.traffic[*at].first().is_message() {
+                request.name = final_name(request);
+            }
+            if !request.extract.is_empty() || request.checks.iter().any(|check| !check.absent) {
+                request.reply_charset = self.traffic[*at].first().reply.charset();
+            }
+            request.poll.iter_mut().flat_map(|poll| &mut poll.variable).for_each(|name| *name = rename(name));
             request.texts_sent_mut().into_iter().for_each(|text| text.rename_variables(&rename));
             let after = request
                 .checks
@@ -192,16 +217,22 @@ impl Draft<'_> {
                 .chain(request.resources.iter_mut().map(|file| &mut file.url));
             after.for_each(|text| text.rename_variables(&rename));
         }
+        let name_at =
+            |at: &usize| self.requests.get(carriers.get(at).unwrap_or(at)).map(|request| request.name.clone());
+        let reason = |index: &usize| {
+            let used_by = users.get(index).into_iter().flatten().filter_map(name_at).unique().collect();
+            self.variables.all[*index].reason(&named[index], used_by, &|at| name_at(&at).unwrap_or_default())
+        };
+        self.notes.reasons = in_order.iter().map(reason).unique_by(|reason| reason.variable.clone()).collect();
     }
 
     fn gives(&self, reply: &Reply, extraction: &Extraction, value: &str) -> bool {
         let found = extraction
-            .extractor
-            .extract(reply, &self.entries.row(0))
+            .read(reply, &self.entries.row(0))
             .or_else(|miss| (miss == Miss::Value).then(String::new).ok_or(miss))
             .ok();
-        let found = found.and_then(|found| Transform::apply_all(&extraction.transforms, &found, Some(&reply.url)));
-        matches!(extraction.extractor, Extractor::Header(_) | Extractor::Url) || found.as_deref() == Some(value)
+        matches!(extraction.extractor, Extractor::Header(_) | Extractor::Headers(_) | Extractor::Url)
+            || found.as_deref() == Some(value)
     }
 
     fn actions(&mut self) -> Vec<Step> {

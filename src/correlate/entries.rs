@@ -35,7 +35,6 @@ pub struct Column {
     pub multiline: bool,
     /// Whether any row's cell has white space that a page would lay out differently.
     pub untidy: bool,
-    pub is_ascii: bool,
 }
 
 /// One step's entry, in every replay.
@@ -71,7 +70,6 @@ impl Entries {
                 used: !holders.is_empty()
                     || replays[0].steps.iter().any(|step| step.columns.iter().any(|column| column == name)),
                 secret: holders.iter().any(|typed| typed.kind == EntryKind::Password),
-                is_ascii: data.pool.rows.iter().all(|row| row[index].is_ascii()),
                 multiline: data.pool.rows.iter().any(|row| row[index].contains('\n')),
                 untidy: data.pool.rows.iter().any(|row| collapse_spaces(&row[index]) != row[index]),
             }

@@ -7,6 +7,7 @@
 mod assemble;
 mod checks;
 mod entries;
+mod flows;
 mod notes;
 mod origins;
 mod shapes;
@@ -19,10 +20,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use bytes::Bytes;
 
-use self::{entries::Entries, origins::Origins, sources::Sources, traffic::Aligned, variables::Variables};
+use self::{entries::Entries, origins::Origins, sinks::Jar, sources::Sources, traffic::Aligned, variables::Variables};
 pub use self::{
-    notes::{Difference, Notes},
-    variables::{Evidence, Explanation},
+    notes::{Difference, Notes, Reason},
+    variables::{Doubt, Evidence},
 };
 use crate::{
     Error, Result,
@@ -41,7 +42,7 @@ pub struct Input<'a> {
     pub config: &'a Config,
     pub allowed_hosts: &'a [String],
     /// For each test by name, explanations that have failed a proof.
-    pub rejected: &'a BTreeMap<String, HashSet<Explanation>>,
+    pub rejected: &'a BTreeMap<String, HashSet<Doubt>>,
 }
 
 pub struct Correlated {
@@ -72,6 +73,7 @@ struct Correlator<'a> {
     config: &'a Config,
     origins: &'a Origins,
     entries: &'a Entries,
+    jar: Jar<'a>,
     data: Data,
     sources: Sources<'a>,
     variables: Variables,
@@ -84,7 +86,8 @@ pub fn correlate(input: &Input) -> Result<Correlated> {
     let mut origins = Origins::new(input.tests.iter().flatten(), input.allowed_hosts);
     let mut failures = Vec::new();
     let mut prepared = Vec::new();
-    for replays in input.tests {
+    let tests: Vec<_> = input.tests.iter().map(|replays| traffic::with_messages_as_exchanges(replays)).collect();
+    for replays in &tests {
         let mut notes = Notes::default();
         match traffic::align(replays, input.bodies, &origins, &mut notes) {
             Ok(traffic) => prepared.push((replays, traffic, Entries::new(replays, input.bodies, &mut data)?, notes)),
@@ -101,6 +104,7 @@ pub fn correlate(input: &Input) -> Result<Correlated> {
             config: input.config,
             origins: &origins,
             entries,
+            jar: Jar::new(replays),
             data,
             sources: Sources::new(traffic, rejected),
             variables: Variables::default(),

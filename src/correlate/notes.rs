@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Evidence;
+use super::{Doubt, Evidence};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Notes {
@@ -19,6 +19,12 @@ pub struct Notes {
     /// Other sites that the journey went through.
     pub needed_hosts: Vec<String>,
     pub notices: Vec<String>,
+    /// Why each variable is one.
+    #[serde(rename = "evidence")]
+    pub reasons: Vec<Reason>,
+    /// Choices of encoding for which another is left to try.
+    #[serde(skip)]
+    pub encodings: Vec<Doubt>,
     /// The places at which `loadsmith.toml` supplied a value.
     #[serde(skip)]
     pub supplied: Vec<String>,
@@ -32,6 +38,19 @@ pub struct Difference {
     pub reason: &'static str,
     /// How often each request was affected, in the replay where that was most.
     pub requests: BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Reason {
+    pub variable: String,
+    /// The request that it is read from, or before which it is made.
+    pub request: String,
+    /// The extractor or generator, as in the session.
+    pub source: serde_json::Value,
+    pub transforms: Vec<crate::value::Transform>,
+    pub differs_between_replays: bool,
+    pub why: &'static str,
+    pub used_by: Vec<String>,
 }
 
 impl Notes {

@@ -1,5 +1,6 @@
 //! What can be told from the look of a piece of text.
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use itertools::Itertools;
 
 pub use crate::names::stems;
@@ -33,6 +34,22 @@ pub fn is_token(text: &str) -> bool {
     text.len() >= 8
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=_.:-~".contains(&b))
         && (runs().any(is_hex) || (all_changes >= 4 && text.len() <= longest_for_its_changes))
+}
+
+/// Whether a name on which the replays agree may yet hold a token or a date.
+pub fn may_hold_a_value(name: &str) -> bool {
+    name.bytes().filter(u8::is_ascii_digit).count() >= 6 || name.split(['[', ']']).any(is_token)
+}
+
+/// The bytes whose base64, in any dialect, is exactly this.
+pub fn exact_base64(value: &str) -> Option<Vec<u8>> {
+    let written = Transform::apply_all(&[Transform::UrlSafe, Transform::Unpad], value, None)?;
+    BASE64_URL_SAFE_NO_PAD.decode(written).ok()
+}
+
+pub fn base64_text(value: &str) -> Option<String> {
+    let text = String::from_utf8(exact_base64(value).filter(|_| value.len() >= 6)?).ok()?;
+    (!text.contains(|c: char| c.is_control() && !c.is_whitespace())).then_some(text)
 }
 
 /// Words as keys are compared: all that mean an identity are "id".
@@ -79,7 +96,14 @@ pub fn whole_occurrences<'a>(text: &'a str, needle: &'a str) -> impl Iterator<It
 }
 
 fn ends_with_escape(text: &[u8]) -> bool {
-    matches!(text, [.., b'%', _, _] | [.., b'\\', _] | [.., b'\\', b'x', _, _] | [.., b'\\', b'u', _, _, _, _])
+    matches!(
+        text,
+        [.., b'%', _, _]
+            | [.., b'%', b'2', b'5', _, _]
+            | [.., b'\\', _]
+            | [.., b'\\', b'x', _, _]
+            | [.., b'\\', b'u', _, _, _, _]
+    )
 }
 
 /// Browsers and servers escape different characters of the same URL.

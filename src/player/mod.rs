@@ -1,5 +1,6 @@
 //! Plays a session against the live app, to prove it. This is not a load engine.
 
+mod streams;
 mod user;
 
 use std::collections::BTreeMap;
@@ -48,6 +49,9 @@ pub struct Failure {
     /// The variables that could be at fault.
     #[serde(skip)]
     pub suspects: Vec<String>,
+    /// The places at which random text was sent for a value that only looked random.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub guesses: Vec<String>,
 }
 
 /// Plays a test case with two users, on these two rows, who take turns request by request.
@@ -72,10 +76,21 @@ async fn take_turns(case: &TestCase, repeats_loop: bool, users: &mut [User<'_>])
     let phases = [Phase::Init, Phase::Loop].into_iter().chain(repeats.then_some(Phase::Loop)).chain([Phase::End]);
     for (action, request) in phases.flat_map(|phase| steps(case).filter(move |(action, _)| action.phase == phase)) {
         for user in users.iter_mut() {
-            user.play(request).await.map_err(|setback| failure(action, request, Some(user.row), setback))?;
+            user.play(request).await.map_err(|setback| Failure {
+                guesses: guesses_up_to(case, request),
+                ..failure(action, request, Some(user.row), setback)
+            })?;
         }
     }
     Ok(())
+}
+
+/// Those of the failed request, or else of the latest one that has any.
+fn guesses_up_to(case: &TestCase, failed: &Request) -> Vec<String> {
+    let so_far = case.requests().take_while_inclusive(|request| !std::ptr::eq(*request, failed));
+    let guesses =
+        so_far.map(|request| request.generate.iter().filter_map(|made| made.guessed_at.clone()).collect_vec());
+    guesses.filter(|places| !places.is_empty()).last().unwrap_or_default()
 }
 
 fn steps(case: &TestCase) -> impl Iterator<Item = (&Action, &Request)> {
@@ -123,5 +138,5 @@ fn compare_objects(case: &TestCase, users: &[User], pool: &Pool, replays: &Repla
 fn failure(action: &Action, request: &Request, row: Option<usize>, setback: Setback) -> Failure {
     let user = row.map(|row| format!(", data row {}", row + 1)).unwrap_or_default();
     let message = format!("step {} ({}), {}{user}: {}", action.step, action.name, request.name, setback.problem);
-    Failure { message, advice: setback.advice, suspects: setback.suspects }
+    Failure { message, advice: setback.advice, suspects: setback.suspects, guesses: Vec::new() }
 }

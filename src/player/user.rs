@@ -1,20 +1,24 @@
 //! One virtual user. It does what every generated script must do.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use cookie_store::{CookieStore, RawCookie};
 use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
 use itertools::Itertools;
 use url::Url;
 
-use super::Stage;
+use super::{Stage, streams::OpenStream};
 use crate::{
     data::Row,
     proxy::{self, Upstream},
-    session::{Extraction, Field, Payload, Request, Role},
-    value::{Generator, Headers, Miss, Reply, Source, Text, Transform, content::LARGEST_BODY, multipart},
+    session::{Extraction, Field, Generated, Payload, Poll, Request, Role, Stream, StreamAct},
+    value::{Charset, Generator, Headers, Miss, Reply, Source, Text, Transform, content::LARGEST_BODY, multipart},
 };
 
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -45,6 +49,7 @@ pub struct User<'a> {
     cells: Row,
     pub variables: HashMap<String, String>,
     jar: CookieStore,
+    streams: HashMap<usize, OpenStream>,
     pub requests_sent: usize,
 }
 
@@ -57,23 +62,99 @@ impl<'a> User<'a> {
             cells: stage.pool.row(row),
             variables: HashMap::new(),
             jar: CookieStore::default(),
+            streams: HashMap::new(),
             requests_sent: 0,
         }
     }
 
     pub async fn play(&mut self, request: &Request) -> Result<(), Setback> {
+        let patience = Instant::now() + Duration::from_secs(Poll::LONGEST_SECONDS);
+        loop {
+            let (reply, headers) = self.exchange(request).await?;
+            match request.poll.as_ref().filter(|poll| self.is_pending(request, poll, &reply)) {
+                None => return self.judge(request, &reply, &headers).await,
+                Some(poll) if Instant::now() < patience => {
+                    tokio::time::sleep(Duration::from_millis(poll.pause_ms)).await
+                }
+                Some(_) => {
+                    let problem = format!("not done within {} s", Poll::LONGEST_SECONDS);
+                    return Err(Setback::blaming(problem, request.url.variables()));
+                }
+            }
+        }
+    }
+
+    /// Returns the response, and the headers that were sent.
+    async fn exchange(&mut self, request: &Request) -> Result<(Reply, Vec<(String, String)>), Setback> {
+        if request.ends_streams {
+            self.streams.clear();
+        }
         for generated in &request.generate {
-            let value = self.generate(&generated.generator);
+            let value = self.generate(generated);
             self.set(&generated.variable, value);
         }
-        let (url, body) = self.url_and_body(request)?;
+        let (address, body) = self.url_and_body(request)?;
+        let url = parse(&address)?;
+        for cookie in &request.cookies {
+            let cookie = RawCookie::build((cookie.name.clone(), self.text(&cookie.value)?)).path("/").build();
+            self.jar.store_response_cookies(std::iter::once(cookie), &url);
+        }
         let headers: Vec<_> = request
             .headers
             .iter()
             .map(|header| Ok::<_, Setback>((header.name.clone(), self.text(&header.value)?)))
             .try_collect()?;
-        let reply = self.send(&request.method, url, &headers, body).await?;
+        let reply = match &request.stream {
+            None => self.send(&request.method, &address, &headers, body).await?,
+            Some(stream) => self.on_stream(stream, &address, &headers, body).await.map_err(|setback| Setback {
+                suspects: request.texts_sent().into_iter().flat_map(Text::variables).map(str::to_owned).collect(),
+                ..setback
+            })?,
+        };
         self.received(&reply);
+        Ok((reply, headers))
+    }
+
+    async fn on_stream(
+        &mut self,
+        stream: &Stream,
+        address: &str,
+        headers: &[(String, String)],
+        body: Bytes,
+    ) -> Result<Reply, Setback> {
+        let url = parse(address)?;
+        let not_open = || "its stream is not open".to_owned();
+        let message = match &stream.act {
+            StreamAct::OpenSocket | StreamAct::OpenEvents => {
+                let headers = OpenStream::headers(&stream.act, headers);
+                let response = within_time(self.begin("GET", address, &headers, body)).await?;
+                let reply = Reply::new(url, response.status().as_u16(), response.headers().into(), Bytes::new());
+                self.streams.insert(stream.number, OpenStream::new(response).await?);
+                return Ok(reply);
+            }
+            StreamAct::Send { binary } => {
+                within_time(self.streams.get_mut(&stream.number).ok_or_else(not_open)?.send(body, *binary)).await?;
+                String::new()
+            }
+            StreamAct::Receive { marks } => {
+                let marks: Vec<_> = marks.iter().map(|mark| self.text(mark)).try_collect()?;
+                within_time(self.streams.get_mut(&stream.number).ok_or_else(not_open)?.receive(&marks)).await?
+            }
+        };
+        Ok(Reply::new(url, 200, Headers::default(), message.into()))
+    }
+
+    fn is_pending(&self, request: &Request, poll: &Poll, reply: &Reply) -> bool {
+        let marker = request.extract.iter().find(|extraction| Some(&extraction.variable) == poll.variable.as_ref());
+        match marker.filter(|_| request.statuses.contains(&reply.status)) {
+            Some(marker) => !marker
+                .read(reply, &|source| self.value(source))
+                .is_ok_and(|state| poll.equals.as_ref().is_none_or(|done| *done == state)),
+            None => poll.waiting.contains(&reply.status),
+        }
+    }
+
+    async fn judge(&mut self, request: &Request, reply: &Reply, headers: &[(String, String)]) -> Result<(), Setback> {
         let sent = || request.texts_sent().into_iter().flat_map(Text::variables);
         if !request.statuses.contains(&reply.status) {
             return Err(Setback::blaming(
@@ -85,7 +166,7 @@ impl<'a> User<'a> {
             return Err(Setback::blaming(format!("the app led to {} instead", reply.url.path()), sent()));
         }
         for extraction in &request.extract {
-            self.extract(extraction, &reply)?;
+            self.extract(extraction, reply)?;
         }
         for check in &request.checks {
             let expected = self.text(&check.text)?;
@@ -98,7 +179,7 @@ impl<'a> User<'a> {
                 ));
             }
         }
-        self.fetch_files(request, &reply, &headers).await
+        self.fetch_files(request, reply, headers).await
     }
 
     fn value(&self, source: &Source) -> Option<String> {
@@ -130,8 +211,11 @@ impl<'a> User<'a> {
         };
     }
 
-    fn generate(&self, generator: &Generator) -> Option<String> {
-        match generator {
+    fn generate(&self, generated: &Generated) -> Option<String> {
+        match &generated.generator {
+            Generator::Date(date) => date.write(jiff::Timestamp::now()),
+            Generator::Number(number) => Some(number.to_string()),
+            Generator::Step(step) => Transform::Add(*step).apply(self.variables.get(&generated.variable)?, None),
             Generator::Uuid => Some(uuid::Uuid::new_v4().to_string()),
             Generator::Time(format) => Some(format.write(jiff::Timestamp::now())),
             Generator::Random { length, alphabet } => {
@@ -146,29 +230,31 @@ impl<'a> User<'a> {
     fn url_and_body(&self, request: &Request) -> Result<(String, Bytes), Setback> {
         let url = self.text(&request.url)?;
         let encoded = |fields| {
-            let pairs = self
-                .parts(fields)?
-                .into_iter()
-                .map(|part| (part.name, String::from_utf8_lossy(&part.content).into_owned()));
-            Ok::<_, Setback>(url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+            let encode = |bytes: &[u8]| url::form_urlencoded::byte_serialize(bytes).collect::<String>();
+            let pair = |part: multipart::Part| {
+                format!("{}={}", encode(&Charset::bytes(request.charset, &part.name)), encode(&part.content))
+            };
+            Ok::<_, Setback>(self.parts(fields, request.charset)?.into_iter().map(pair).join("&"))
         };
         let body = match &request.payload {
             None => Bytes::new(),
             Some(Payload::Query(fields)) => return Ok((format!("{url}?{}", encoded(fields)?), Bytes::new())),
             Some(Payload::Form(fields)) => encoded(fields)?.into(),
-            Some(Payload::Multipart(fields)) => multipart::write(&self.parts(fields)?).into(),
+            Some(Payload::Multipart(fields)) => {
+                multipart::write_in(&self.parts(fields, request.charset)?, request.charset).into()
+            }
             Some(Payload::Text(text)) => self.text(text)?.into(),
             Some(Payload::File(name)) => self.file(&self.text(name)?)?,
         };
         Ok((url, body))
     }
 
-    fn parts(&self, fields: &[Field]) -> Result<Vec<multipart::Part>, Setback> {
+    fn parts(&self, fields: &[Field], charset: Option<Charset>) -> Result<Vec<multipart::Part>, Setback> {
         let is_present = |field: &&Field| field.value.variables().all(|name| self.variables.contains_key(name));
         let part = |field: &Field| {
             let value = self.text(&field.value)?;
             let (file, content) = match &field.upload {
-                None => (None, value.into()),
+                None => (None, Charset::bytes(charset, &value)),
                 Some(upload) => {
                     let content = if upload.from_file { self.file(&value)?.into() } else { value.into() };
                     (Some((self.text(&upload.file_name)?, upload.content_type.clone())), content)
@@ -191,11 +277,27 @@ impl<'a> User<'a> {
     async fn send(
         &self,
         method: &str,
-        address: String,
+        address: &str,
         headers: &[(String, String)],
         body: Bytes,
     ) -> Result<Reply, Setback> {
-        let url = Url::parse(&address).map_err(|cause| format!("the URL is not valid: {cause}"))?;
+        within_time(async {
+            let (head, body) = self.begin(method, address, headers, body).await?.into_parts();
+            let body = Limited::new(body, LARGEST_BODY).collect().await;
+            let body = body.map_err(|cause| format!("the response is not whole: {cause}"))?.to_bytes();
+            Ok::<_, Setback>(Reply::new(parse(address)?, head.status.as_u16(), Headers::from(&head.headers), body))
+        })
+        .await
+    }
+
+    async fn begin(
+        &self,
+        method: &str,
+        address: &str,
+        headers: &[(String, String)],
+        body: Bytes,
+    ) -> Result<hyper::Response<Incoming>, Setback> {
+        let url = parse(address)?;
         let uri = address
             .parse::<hyper::Uri>()
             .or_else(|_| url.as_str().parse())
@@ -213,19 +315,10 @@ impl<'a> User<'a> {
             request = request.header("Content-Length", 0);
         }
         let request = request.body(body).map_err(|cause| format!("the request is not valid: {cause}"))?;
-        let exchange = async {
-            let (head, body) = self.upstream.send(request).await?.into_parts();
-            Ok((head, Limited::new(body, LARGEST_BODY).collect().await.map_err(|cause| cause.to_string())?.to_bytes()))
-        };
-        let timed_out = |_| format!("no whole response within {} s", RESPONSE_TIMEOUT.as_secs());
-        let (head, body) =
-            tokio::time::timeout(RESPONSE_TIMEOUT, exchange).await.map_err(timed_out)?.map_err(|cause: String| {
-                Setback {
-                    advice: Some(proxy::advice(&cause)),
-                    ..format!("cannot reach {}: {cause}", url.authority()).into()
-                }
-            })?;
-        Ok(Reply::new(url, head.status.as_u16(), Headers::from(&head.headers), body))
+        self.upstream.send(request).await.map_err(|cause| Setback {
+            advice: Some(proxy::advice(&cause)),
+            ..format!("cannot reach {}: {cause}", url.authority()).into()
+        })
     }
 
     fn received(&mut self, reply: &Reply) {
@@ -236,10 +329,7 @@ impl<'a> User<'a> {
 
     fn extract(&mut self, extraction: &Extraction, reply: &Reply) -> Result<(), Setback> {
         let name = extraction.variable.as_str();
-        let found = extraction.extractor.extract(reply, &|source| self.value(source));
-        let value = found.and_then(|found| {
-            Transform::apply_all(&extraction.transforms, &found, Some(&reply.url)).ok_or(Miss::Value)
-        });
+        let value = extraction.read(reply, &|source| self.value(source));
         let column = extraction.equals_column.as_ref();
         let problem = match (&value, column.and_then(|column| Transform::Crlf.apply(self.cells.get(column)?, None))) {
             (Err(Miss::Form), _) => format!("the response lacks the form that holds `{name}`"),
@@ -266,7 +356,12 @@ impl<'a> User<'a> {
         headers.push(("Accept".to_owned(), "*/*".to_owned()));
         headers.extend(is_page.then(|| ("Referer".to_owned(), page.url.to_string())));
         let files = request.resources.iter().filter_map(|file| Some((file, self.text(&file.url).ok()?)));
-        let fetches = files.map(async |(file, url)| (file, self.send("GET", url, &headers, Bytes::new()).await));
+        let basic = request.basic_credentials().and_then(|credentials| self.text(credentials).ok());
+        let fetches = files.map(async |(file, url)| {
+            let credentials = basic.clone().filter(|_| file.url.origin() == request.url.origin());
+            let headers = headers.iter().cloned().chain(credentials.map(|value| ("Authorization".to_owned(), value)));
+            (file, self.send("GET", &url, &headers.collect_vec(), Bytes::new()).await)
+        });
         for (file, reply) in stream::iter(fetches).buffered(PARALLEL_FILES).collect::<Vec<_>>().await {
             let reply = reply?;
             self.received(&reply);
@@ -278,6 +373,15 @@ impl<'a> User<'a> {
         }
         Ok(())
     }
+}
+
+fn parse(address: &str) -> Result<Url, String> {
+    Url::parse(address).map_err(|cause| format!("the URL is not valid: {cause}"))
+}
+
+async fn within_time<T, E: Into<Setback>>(work: impl Future<Output = Result<T, E>>) -> Result<T, Setback> {
+    let timed_out = |_| format!("no whole response within {} s", RESPONSE_TIMEOUT.as_secs());
+    tokio::time::timeout(RESPONSE_TIMEOUT, work).await.map_err(timed_out)?.map_err(E::into)
 }
 
 /// Whether a redirect or a link led to another kind of page than it did in the browser.

@@ -163,7 +163,8 @@ impl Entry {
 
     pub fn answered<B>(&mut self, response: &Response<B>) {
         let headers = Headers::from(response.headers());
-        if headers.is_stream() {
+        // Events that answer a write are no subscription, and come to an end.
+        if headers.is_stream() && self.traffic.log().captured[self.index].method == "GET" {
             self.stop_waiting();
             self.events = headers.is_event_stream().then(Events::default);
         } else if !headers.is_media() {

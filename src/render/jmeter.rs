@@ -53,6 +53,9 @@ pub fn jexl(text: &Pieces) -> String {
         _ => format!("\\u{unit:04x}"),
     };
     let piece = |piece: &Piece| match &piece.value {
+        Some(value) if value.is_form_encoded_only() => {
+            format!("vars.class.forName('java.net.URLEncoder').encode(vars.get('{}'), 'UTF-8')", value.source)
+        }
         Some(value) => format!("vars.get('{}')", value.name),
         None => format!("'{}'", piece.literal.as_deref().unwrap_or_default().encode_utf16().map(unit).join("")),
     };

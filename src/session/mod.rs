@@ -5,7 +5,9 @@ mod validity;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::request::{Check, Extraction, Field, Generated, Header, Payload, Request, Resource, Role, Upload};
+pub use self::request::{
+    Check, Extraction, Field, Generated, Header, Payload, Poll, Request, Resource, Role, Stream, StreamAct, Upload,
+};
 use crate::{Error, Result, stored};
 
 pub const FILE: &str = "session.json";

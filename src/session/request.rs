@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     stored::is_default,
-    value::{Extractor, Generator, Text, Transform},
+    value::{Charset, Extractor, Generator, Lookup, Miss, Reply, Text, Transform},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,22 @@ pub struct Request {
     pub headers: Vec<Header>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub payload: Option<Payload>,
+    /// That of the payload's fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charset: Option<Charset>,
+    /// What a page's script has put into the jar for this host since the last request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cookies: Vec<Header>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub poll: Option<Poll>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stream: Option<Stream>,
+    /// The user leaves the page, which closes its streams.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ends_streams: bool,
+    /// That of the response, which tools other than browsers may not find.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_charset: Option<Charset>,
     /// Any of these passes.
     pub statuses: Vec<u16>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -46,6 +62,44 @@ pub enum Role {
     Call,
     /// A static file. It is a request of its own only if it supplies a value or follows no page.
     Resource,
+}
+
+/// The request is sent again until a job is done. Only the last response is judged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Poll {
+    pub pause_ms: u64,
+    /// The statuses that mean "not yet".
+    pub waiting: Vec<u16>,
+    /// An optional extraction of this request, which finds a value only when the job is done...
+    pub variable: Option<String>,
+    /// ...or finds this value then.
+    pub equals: Option<String>,
+}
+
+impl Poll {
+    pub const LONGEST_SECONDS: u64 = 120;
+}
+
+/// What the request does to one of the user's WebSockets or event streams.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stream {
+    pub number: usize,
+    pub act: StreamAct,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StreamAct {
+    OpenSocket,
+    OpenEvents,
+    /// The payload is the message.
+    Send {
+        binary: bool,
+    },
+    /// The response is the first unread message that holds all of these, as it is or without JSON's escapes.
+    Receive {
+        marks: Vec<Text>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +142,9 @@ pub struct Upload {
 pub struct Generated {
     pub variable: String,
     pub generator: Generator,
+    /// The place of a value that only looked random, and may be derived in a way that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guessed_at: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -158,12 +215,18 @@ macro_rules! texts_sent {
         for Header { value, .. } in $($borrow)+ $request.headers {
             texts.push(value);
         }
+        for Header { value, .. } in $($borrow)+ $request.cookies {
+            texts.push(value);
+        }
+        if let Some(Stream { act: StreamAct::Receive { marks }, .. }) = $($borrow)+ $request.stream {
+            texts.extend(marks);
+        }
         texts
     }};
 }
 
 impl Request {
-    /// The URL, the payload and the headers.
+    /// The URL, the payload, the headers, the cookies and the marks of a message.
     pub fn texts_sent(&self) -> Vec<&Text> {
         texts_sent!(self, &)
     }
@@ -185,7 +248,12 @@ impl Request {
     }
 
     pub fn writes(&self) -> bool {
-        !matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+        self.stream.is_none() && !matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+    }
+
+    /// A browser sends these credentials for the origin's static files too.
+    pub fn basic_credentials(&self) -> Option<&Text> {
+        self.header("authorization").filter(|value| value.outline().starts_with("Basic "))
     }
 
     pub fn header(&self, name: &str) -> Option<&Text> {
@@ -205,5 +273,19 @@ impl Check {
     pub fn passes(&self, body: &str, expected: &str) -> bool {
         let decoded = || Transform::apply_all(&self.decode, body, None).is_some_and(|body| body.contains(expected));
         self.absent != (body.contains(expected) || (!self.decode.is_empty() && decoded()))
+    }
+}
+
+impl Extraction {
+    pub fn read(&self, reply: &Reply, lookup: Lookup) -> Result<String, Miss> {
+        let found = self.extractor.extract(reply, lookup)?;
+        Transform::apply_all(&self.transforms, &found, Some(&reply.url)).ok_or(Miss::Value)
+    }
+}
+
+impl StreamAct {
+    pub fn fits(message: &str, marks: &[String]) -> bool {
+        let unescaped = std::cell::LazyCell::new(|| Transform::JsonDecode.apply(message, None).unwrap_or_default());
+        marks.iter().all(|mark| message.contains(mark) || unescaped.contains(mark))
     }
 }

@@ -53,6 +53,9 @@ fn check_request(request: &Request, known: &mut HashSet<Source>) -> Result<(), S
         extraction.extractor.texts().into_iter().try_for_each(|text| all_set(text, known))?;
         known.insert(Source::Variable(identifier(&extraction.variable)?));
     }
+    if let Some(variable) = request.poll.as_ref().and_then(|poll| poll.variable.clone()) {
+        all_set(&Source::Variable(variable).into(), known)?;
+    }
     request.texts_after().try_for_each(|text| all_set(text, known))
 }
 

@@ -1,11 +1,21 @@
 //! From a body on the wire to its text.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    sync::LazyLock,
+};
+
+use encoding_rs::Encoding;
+use regex::bytes::Regex;
 
 use super::Headers;
 
 /// Bodies are read up to this size, before and after decompression.
 pub const LARGEST_BODY: usize = 64 << 20;
+
+static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u)(?:<meta\s[^>]*?charset|<\?xml\s[^>]*?encoding)\s*=\s*["']?([\w:.-]+)"#).expect("valid")
+});
 
 pub fn decompress(headers: &Headers, body: &[u8]) -> io::Result<Vec<u8>> {
     let codings = headers.get("content-encoding").filter(|_| !body.is_empty()).unwrap_or_default().to_ascii_lowercase();
@@ -24,9 +34,18 @@ pub fn decompress(headers: &Headers, body: &[u8]) -> io::Result<Vec<u8>> {
     Ok(content)
 }
 
-/// Decodes by the charset that the headers declare, and as UTF-8 where they declare none.
+/// The charset that the headers declare, or else HTML or XML at its start.
+pub fn declared_charset(headers: &Headers, content: &[u8]) -> Option<&'static Encoding> {
+    let in_markup = || {
+        let start = &content[..content.len().min(1024)];
+        let found = DECLARATION.captures(start).filter(|_| headers.media_type().ends_with("ml"))?;
+        Encoding::for_label(&found[1]).map(Encoding::output_encoding)
+    };
+    headers.type_parameter("charset").and_then(|label| Encoding::for_label(label.as_bytes())).or_else(in_markup)
+}
+
+/// Decodes by the declared charset, and as UTF-8 where there is none.
 pub fn text(headers: &Headers, body: &[u8]) -> io::Result<String> {
-    let declared =
-        headers.type_parameter("charset").and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
-    Ok(declared.unwrap_or(encoding_rs::UTF_8).decode(&decompress(headers, body)?).0.into_owned())
+    let content = decompress(headers, body)?;
+    Ok(declared_charset(headers, &content).unwrap_or(encoding_rs::UTF_8).decode(&content).0.into_owned())
 }

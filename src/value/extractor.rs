@@ -7,13 +7,15 @@ use scraper::Html;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Cut, Headers, Lookup, Text, content, html, json, request_target};
+use super::{Charset, Cut, Headers, Lookup, Text, content, html, json, request_target};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Extractor {
     /// The first response header of this name.
     Header(String),
+    /// All response headers of this name, each ended by a line feed.
+    Headers(String),
     /// The path and query that were asked for.
     Url,
     Body(Cut),
@@ -76,14 +78,8 @@ impl Reply {
             .inspect(|reply| drop(reply.text.set(start.to_owned())))
     }
 
-    /// By the header, or else by a `meta` element.
-    pub fn declared_charset(&self) -> Option<&'static encoding_rs::Encoding> {
-        let in_meta = |meta: scraper::ElementRef| {
-            Some(meta.attr("charset").or_else(|| Some(meta.attr("content")?.split_once("charset=")?.1))?.to_owned())
-        };
-        let in_page =
-            || html::elements(self.html()).filter(|element| element.value().name() == "meta").find_map(in_meta);
-        encoding_rs::Encoding::for_label(self.headers.type_parameter("charset").or_else(in_page)?.as_bytes())
+    pub fn charset(&self) -> Option<Charset> {
+        Charset::of(content::declared_charset(&self.headers, &content::decompress(&self.headers, &self.body).ok()?)?)
     }
 
     pub fn is_html(&self) -> bool {
@@ -95,6 +91,7 @@ impl Extractor {
     pub fn extract(&self, reply: &Reply, lookup: Lookup) -> Result<String, Miss> {
         match self {
             Self::Header(name) => reply.headers.get(name).map(str::to_owned),
+            Self::Headers(name) => Some(reply.headers.all(name).map(|value| format!("{value}\n")).collect()),
             Self::Url => Some(request_target(&reply.url).to_owned()),
             Self::Body(cut) => cut.matches(reply.text()).next().map(str::to_owned),
             Self::Json(path) => reply.json().and_then(|root| root.follow(path, lookup)?.scalar().map(str::to_owned)),
@@ -116,7 +113,7 @@ impl Extractor {
             Self::Element { locator, .. } | Self::Field { form: locator, .. } => {
                 locator.row.iter().map(|row| &row.text).collect()
             }
-            Self::Header(_) | Self::Url | Self::Body(_) => Vec::new(),
+            Self::Header(_) | Self::Headers(_) | Self::Url | Self::Body(_) => Vec::new(),
         }
     }
 }

@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 pub enum Generator {
     Uuid,
     Time(TimeFormat),
+    Date(Date),
+    /// Sets a counter.
+    Number(i64),
+    /// Adds to the counter that the variable holds.
+    Step(i64),
     Random {
         length: usize,
         alphabet: String,
@@ -42,5 +47,33 @@ impl TimeFormat {
             Self::Iso => text.parse(),
         };
         time.ok().filter(|time| self.write(*time) == text)
+    }
+}
+
+/// The time in UTC, moved by a zone's offset or to an expiry.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Date {
+    /// As for `strftime`, with the codes of [`Self::CODES`].
+    pub pattern: String,
+    pub shift_seconds: i64,
+}
+
+impl Date {
+    pub const CODES: [&str; 12] = ["%Y", "%m", "%d", "%H", "%M", "%S", "%3f", "%a", "%b", "%-m", "%-d", "%y"];
+
+    pub fn write(&self, time: jiff::Timestamp) -> Option<String> {
+        let time = time.checked_add(jiff::SignedDuration::from_secs(self.shift_seconds)).ok()?;
+        jiff::fmt::strtime::format(&self.pattern, time).ok()
+    }
+
+    /// The codes, and each other character by itself.
+    pub fn pieces(&self) -> impl Iterator<Item = &str> {
+        let mut rest = self.pattern.as_str();
+        std::iter::from_fn(move || {
+            let code = Self::CODES.iter().find(|code| rest.starts_with(**code));
+            let piece;
+            (piece, rest) = rest.split_at(code.map_or(rest.chars().next()?.len_utf8(), |code| code.len()));
+            Some(piece)
+        })
     }
 }

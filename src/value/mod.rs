@@ -2,6 +2,7 @@
 //!
 //! Correlation and the player both evaluate with this code, and each target mirrors it.
 
+mod charset;
 pub mod content;
 mod events;
 mod extractor;
@@ -16,9 +17,10 @@ mod transform;
 /// In bytes.
 pub const LONG_VALUE: usize = 1024;
 
+pub use charset::Charset;
 pub use events::Events;
 pub use extractor::{Extractor, Miss, Reply};
-pub use generator::{Generator, TimeFormat};
+pub use generator::{Date, Generator, TimeFormat};
 pub use headers::Headers;
 pub use text::{Lookup, Part, Source, Text, Value};
-pub use transform::{Cut, Transform, Until, collapse_spaces, request_target};
+pub use transform::{Algorithm, Cut, Transform, Until, collapse_spaces, request_target};

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::Regex;
 
+use super::Charset;
+
 /// The boundary of every multipart body that a generated script sends.
 pub const BOUNDARY: &str = "----FormBoundary7kQm2ZxW4pTb9RcL";
 
@@ -49,13 +51,19 @@ fn parse_part(part: &[u8]) -> Option<Part> {
 }
 
 pub fn write(parts: &[Part]) -> Vec<u8> {
+    write_in(parts, None)
+}
+
+/// The charset is that of the names.
+pub fn write_in(parts: &[Part], charset: Option<Charset>) -> Vec<u8> {
     let quoted = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
     let mut body = Vec::new();
     for part in parts {
-        body.extend(format!("--{BOUNDARY}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(&part.name)).bytes());
+        let mut head = format!("--{BOUNDARY}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(&part.name));
         if let Some((name, content_type)) = &part.file {
-            body.extend(format!("; filename=\"{}\"\r\nContent-Type: {content_type}", quoted(name)).bytes());
+            head += &format!("; filename=\"{}\"\r\nContent-Type: {content_type}", quoted(name));
         }
+        body.extend(Charset::bytes(charset, &head));
         body.extend([b"\r\n\r\n", part.content.as_slice(), b"\r\n"].concat());
     }
     body.extend(format!("--{BOUNDARY}--\r\n").bytes());

@@ -56,6 +56,15 @@ impl Text {
         Self(vec![Part::Value(Value { source, transforms })])
     }
 
+    /// With more transforms after any that it has.
+    pub fn transformed(mut self, more: impl IntoIterator<Item = Transform>) -> Self {
+        if let [Part::Value(value)] = self.0.as_mut_slice() {
+            value.transforms.extend(more);
+            return self;
+        }
+        Self::value(Source::Text(self), more.into_iter().collect())
+    }
+
     pub fn parts(&self) -> &[Part] {
         &self.0
     }

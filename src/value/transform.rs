@@ -2,12 +2,20 @@
 
 use std::sync::LazyLock;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::{
+    Engine,
+    engine::{GeneralPurpose, general_purpose::NO_PAD},
+    prelude::BASE64_STANDARD,
+};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
+use sha2::Digest;
+use unicode_normalization::UnicodeNormalization;
 use url::{Position, Url};
+
+use super::Charset;
 
 /// What a browser escapes in a form.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'*').remove(b'-').remove(b'.').remove(b'_');
@@ -35,6 +43,23 @@ pub enum Transform {
     /// Undoes the escapes of a JSON or JavaScript string.
     JsonDecode,
     Base64Encode,
+    /// Takes either alphabet, with or without padding.
+    Base64Decode,
+    /// From base64's standard alphabet to the one for URLs.
+    UrlSafe,
+    /// Drops base64's padding.
+    Unpad,
+    /// In lower-case hex.
+    Digest(Algorithm),
+    HexToBase64,
+    Upper,
+    Lower,
+    /// Lower-case ASCII words without their accents, joined by hyphens.
+    Slug,
+    /// For a whole number.
+    Add(i64),
+    /// As `FormEncode`, in this charset.
+    FormEncodeIn(Charset),
     /// Writes line ends as a form sends them.
     Crlf,
     StripTags,
@@ -43,6 +68,30 @@ pub enum Transform {
     /// Resolves a link against the response's URL, and keeps the path and query.
     Resolve,
     Cut(Cut),
+    /// What follows the last occurrence of this text.
+    AfterLast(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Algorithm {
+    Md5,
+    Sha1,
+    Sha256,
+    Sha512,
+}
+
+impl Algorithm {
+    pub const ALL: [Self; 4] = [Self::Md5, Self::Sha1, Self::Sha256, Self::Sha512];
+
+    pub fn digest(self, text: &str) -> Vec<u8> {
+        match self {
+            Self::Md5 => md5::Md5::digest(text).to_vec(),
+            Self::Sha1 => sha1::Sha1::digest(text).to_vec(),
+            Self::Sha256 => sha2::Sha256::digest(text).to_vec(),
+            Self::Sha512 => sha2::Sha512::digest(text).to_vec(),
+        }
+    }
 }
 
 /// The text that follows the first `after`.
@@ -63,7 +112,7 @@ pub enum Until {
 }
 
 impl Transform {
-    /// `None` where a cut or a link finds nothing.
+    /// `None` where a cut or a link finds nothing, or the value is not of the kind that is needed.
     pub fn apply(&self, value: &str, base: Option<&Url>) -> Option<String> {
         Some(match self {
             Self::UrlEncode => utf8_percent_encode(value, RESERVED).to_string(),
@@ -78,10 +127,24 @@ impl Transform {
             }
             Self::JsonDecode => SCRIPT_ESCAPE.replace_all(value, unescape_script).into_owned(),
             Self::Base64Encode => BASE64_STANDARD.encode(value),
+            Self::Base64Decode => String::from_utf8_lossy(&base64_bytes(value)?).into_owned(),
+            Self::UrlSafe => value.replace('+', "-").replace('/', "_"),
+            Self::Unpad => value.replace('=', ""),
+            Self::Digest(algorithm) => hex::encode(algorithm.digest(value)),
+            Self::HexToBase64 => BASE64_STANDARD.encode(hex::decode(value).ok()?),
+            Self::Upper => value.to_uppercase(),
+            Self::Lower => value.to_lowercase(),
+            Self::Slug => {
+                let plain = value.nfkd().filter(|c| c.is_ascii() && *c != '\'').collect::<String>().to_lowercase();
+                plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-")
+            }
+            Self::Add(number) => value.parse::<i64>().ok()?.checked_add(*number)?.to_string(),
+            Self::FormEncodeIn(charset) => url::form_urlencoded::byte_serialize(&charset.encode(value)).collect(),
             Self::Crlf => LINE_END.replace_all(value, "\r\n").into_owned(),
             Self::StripTags => TAG.replace_all(value, "").into_owned(),
             Self::StripSpaces => value.replace(SPACES, ""),
             Self::Resolve => request_target(&base?.join(value).ok()?).to_owned(),
+            Self::AfterLast(mark) => value.rsplit_once(mark.as_str())?.1.to_owned(),
             Self::Cut(cut) => cut.matches(value).next()?.to_owned(),
         })
     }
@@ -89,6 +152,12 @@ impl Transform {
     pub fn apply_all(chain: &[Self], value: &str, base: Option<&Url>) -> Option<String> {
         chain.iter().try_fold(value.to_owned(), |value, transform| transform.apply(&value, base))
     }
+}
+
+fn base64_bytes(text: &str) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurpose =
+        GeneralPurpose::new(&base64::alphabet::STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
+    LENIENT.decode(text.replace('-', "+").replace('_', "/").replace(['=', '\r', '\n'], "")).ok()
 }
 
 /// The path and query.
@@ -175,9 +244,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..2000 {
             let text = awkward(&mut random);
-            for pair in
-                [[UrlEncode, UrlDecode], [FormEncode, FormDecode], [XmlEncode, HtmlDecode], [JsonEncode, JsonDecode]]
-            {
+            for pair in [
+                [UrlEncode, UrlDecode],
+                [FormEncode, FormDecode],
+                [XmlEncode, HtmlDecode],
+                [JsonEncode, JsonDecode],
+                [Base64Encode, Base64Decode],
+            ] {
                 assert_eq!(Transform::apply_all(&pair, &text, None).unwrap(), text, "{pair:?}");
             }
         }

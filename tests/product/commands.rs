@@ -186,26 +186,7 @@ fn a_websocket_passes_through_with_its_subprotocol() {
     let work = Work::new();
     work.script(&server.url, &[&[["open", "/", ""], ["waitForTitle", "pingv2", ""]]]);
 
-    work.loadsmith(&["convert", "test.side", "--out", "out"]).exits(0).says("never ends\n    GET /chat");
-}
-
-#[test]
-fn a_form_in_another_charset_is_refused_for_data_that_would_arrive_wrong() {
-    let form = async || {
-        (
-            [(header::CONTENT_TYPE, "text/html; charset=ISO-8859-1")],
-            "<form method=post><input name=who><button>Go</button></form>",
-        )
-    };
-    let (work, server) = (Work::new(), Server::start(Router::new().route("/", any(form))));
-    work.script(&server.url, &[&[["open", "/", ""], ["type", "name=who", "${who}"], ["click", "css=button", ""]]]);
-    let convert = |rows: &str| {
-        work.write("rows.csv", rows);
-        work.loadsmith(&["convert", "test.side", "--data", "rows.csv", "--out", "out"])
-    };
-
-    convert("who\nAnna\nBert\nZoë\n").exits(1).says("POST / is a form in windows-1252");
-    convert("who\nAnna\nBert\nZoe\n").exits(0);
+    work.loadsmith(&["convert", "test.side", "--out", "out"]).exits(0).says("4 primary");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod commands;
 mod correlation;
 mod errors;
+mod flows;
 mod inputs;
 mod review;
 mod shop;

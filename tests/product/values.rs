@@ -20,13 +20,28 @@ const OWN_ROW: &str = "Zoë & \"co\"";
 
 /// Writes a session with these requests, and returns what the server received from each of the four.
 fn received_by_all(work: &Work, server: &Server, name: &str, requests: Vec<Value>) -> Vec<(String, Vec<Received>)> {
+    received_by(&Engine::ALL, work, server, name, requests)
+}
+
+fn received_by(
+    engines: &[Engine],
+    work: &Work,
+    server: &Server,
+    name: &str,
+    requests: Vec<Value>,
+) -> Vec<(String, Vec<Received>)> {
     let pool = json!({"name": "rows", "columns": ["title"], "holds_password": false, "key_columns": 1});
     let action = json!({"action": {"name": name, "command": "open", "step": 1, "requests": requests}});
     let origin = json!({"name": "base_url", "url": server.url});
     let session = json!({"version": 1, "name": name, "origins": [origin], "trust": "system", "pools": [pool], "test_cases": [{"name": format!("T {name}"), "steps": [action]}]});
     work.write("out/session.json", session.to_string());
     work.write("out/data/rows.csv", "title\n\"Zoë & \"\"co\"\"\"\n");
-    work.loadsmith(&["render", "out", Engine::TARGETS[0], Engine::TARGETS[1]]).exits(0);
+    let rendered = work.loadsmith(&["render", "out", Engine::TARGETS[0], Engine::TARGETS[1]]);
+    if engines.contains(&Engine::OpenSta) {
+        rendered.exits(0)
+    } else {
+        rendered.exits(1).says("opensta cannot express")
+    };
     work.loadsmith(&["verify", "out"]).exits(0);
     let mut proof = server.take_received();
     proof.truncate(proof.len() / 2);
@@ -34,7 +49,7 @@ fn received_by_all(work: &Work, server: &Server, name: &str, requests: Vec<Value
         assert_eq!(engine.run(&work.path("out"), 1, 1), [""; 0], "{engine:?}");
         (format!("{engine:?}"), server.take_received())
     };
-    std::iter::once(("verify".to_owned(), proof)).chain(Engine::ALL.map(run)).collect()
+    std::iter::once(("verify".to_owned(), proof)).chain(engines.iter().copied().map(run)).collect()
 }
 
 fn request(method: &str, target: &str, more: Value) -> Value {
@@ -79,22 +94,32 @@ fn every_extractor_and_transform_gives_the_same_value_everywhere() {
     let page = async |Path(index): Path<usize>| {
         let headers =
             [(header::CONTENT_TYPE, "text/html; charset=utf-8"), (header::HeaderName::from_static("x-key"), "a b=c")];
-        (headers, table()[index]["body"].as_str().unwrap().to_owned())
+        (
+            headers,
+            axum::response::AppendHeaders([("link", "<a>"), ("link", "<b>; rel=c")]),
+            table()[index]["body"].as_str().unwrap().to_owned(),
+        )
     };
     let server = Server::start(Router::new().route("/cases/{index}/page", get(page)).route("/echo", any(async || "")));
-    let requests = table().into_iter().enumerate().flat_map(|(index, case)| {
+    let requests = |(index, case): &(usize, Value)| {
         let whole = json!({"body": {"after": "«", "until": {"text": "»"}}});
         let extraction = json!({"variable": "found", "extractor": case.get("extractor").unwrap_or(&whole), "transforms": case.get("transforms").unwrap_or(&json!([])), "optional": true});
         let sent = json!([{"variable": "found", "transforms": case.get("on_sending").unwrap_or(&json!([]))}]);
         [request("GET", &format!("/cases/{index}/page?q=1"), json!({"extract": [extraction]})), echo(sent)]
-    });
+    };
 
     let mut wrong = Vec::new();
-    for (engine, received) in received_by_all(&Work::new(), &server, "table", requests.collect()) {
-        let cases = table().into_iter().zip_eq(echoed(&received));
-        wrong.extend(cases.filter(|(case, value)| case["value"].as_str() != value.as_deref()).map(|(case, value)| {
-            format!("{engine} gave {value:?} for {}", case.to_string().chars().tail(240).join(""))
-        }));
+    let (beyond_scl, common): (Vec<_>, Vec<_>) =
+        table().into_iter().enumerate().partition(|(_, case)| case["beyond_scl"] == true);
+    for (engines, cases) in [(&Engine::ALL[..], common), (&Engine::ALL[..2], beyond_scl)] {
+        for (engine, received) in
+            received_by(engines, &Work::new(), &server, "table", cases.iter().flat_map(requests).collect())
+        {
+            let cases = cases.iter().map(|(_, case)| case).zip_eq(echoed(&received));
+            wrong.extend(cases.filter(|(case, value)| case["value"].as_str() != value.as_deref()).map(
+                |(case, value)| format!("{engine} gave {value:?} for {}", case.to_string().chars().tail(240).join("")),
+            ));
+        }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
@@ -113,7 +138,7 @@ fn every_generator_gives_a_value_of_its_kind_everywhere() {
             .route("/delete", get(async || [(header::SET_COOKIE, "gone=; Max-Age=0")]))
             .route("/echo", any(async || "")),
     );
-    let generators = json!(["uuid", {"random": {"length": 12, "alphabet": "abc"}}, {"cookie": "key"}, {"time": "seconds"}, {"time": "milliseconds"}, {"time": "iso"}]);
+    let generators = json!(["uuid", {"random": {"length": 12, "alphabet": "abc"}}, {"cookie": "key"}, {"time": "seconds"}, {"time": "milliseconds"}, {"time": "iso"}, {"number": -1}, {"step": 1}, {"step": 1}, {"date": {"pattern": "%d.%m.%Y T%H:%M:%S.%3f", "shift_seconds": 0}}]);
     let echoes = generators.as_array().unwrap().iter().map(|generator| {
         let mut request = echo(json!([{"variable": "made"}]));
         request["generate"] = json!([{"variable": "made", "generator": generator}]);
@@ -131,6 +156,12 @@ fn every_generator_gives_a_value_of_its_kind_everywhere() {
         assert_eq!(values[0].parse::<uuid::Uuid>().unwrap().get_version_num(), 4, "{engine}");
         assert!(values[1].len() == 12 && values[1].chars().all(|c| "abc".contains(c)), "{engine}");
         assert_eq!((values[2].as_str(), received[2].header("cookie")), ("a%2Bb", "key=a%2Bb"), "{engine}");
+        assert_eq!(values[6..9], ["-1", "0", "1"], "{engine}");
+        let date = jiff::civil::DateTime::strptime("%d.%m.%Y T%H:%M:%S%.f", &values[9]).unwrap();
+        assert!(
+            (began..jiff::Timestamp::now()).contains(&jiff::tz::Offset::UTC.to_timestamp(date).unwrap()),
+            "{engine}"
+        );
         for (format, value) in loadsmith::value::TimeFormat::ALL.iter().zip(&values[3..]) {
             assert!(
                 format.read(value).is_some_and(|time| (began..jiff::Timestamp::now()).contains(&time)),

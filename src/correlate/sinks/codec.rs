@@ -7,7 +7,7 @@ use regex::Regex;
 use super::Sink;
 use crate::{
     correlate::{Correlator, shapes::is_number, variables::Definition},
-    value::{Generator, Part, Text, Transform, Value},
+    value::{Charset, Generator, Part, Text, Transform, Value},
 };
 
 static PERCENT_ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,28 +21,44 @@ static XML_ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"&#?\w+;").exp
 pub enum Codec {
     Path,
     Form,
+    FormIn(Charset),
     Json,
     Xml,
 }
 
 impl Codec {
+    pub fn form(charset: Option<Charset>) -> Self {
+        charset.map_or(Self::Form, Self::FormIn)
+    }
+
+    pub fn encoder(self) -> Transform {
+        self.definition().1
+    }
+
     /// The decoder, the encoder, and what one escape looks like.
     fn definition(self) -> (Transform, Transform, &'static Regex) {
         match self {
             Self::Path => (Transform::UrlDecode, Transform::UrlEncode, &PERCENT_ESCAPE),
             Self::Form => (Transform::FormDecode, Transform::FormEncode, &PERCENT_ESCAPE),
+            Self::FormIn(charset) => (Transform::FormDecode, Transform::FormEncodeIn(charset), &PERCENT_ESCAPE),
             Self::Json => (Transform::JsonDecode, Transform::JsonEncode, &JSON_ESCAPE),
             Self::Xml => (Transform::HtmlDecode, Transform::XmlEncode, &XML_ESCAPE),
         }
     }
 
-    /// `None` where the bytes are not UTF-8.
+    /// `None` where the bytes are not of the charset.
     pub fn decode(self, raw: &str) -> Option<String> {
+        if let Self::FormIn(charset) = self {
+            return charset.decode(&percent_encoding::percent_decode_str(&raw.replace('+', " ")).collect::<Vec<_>>());
+        }
         self.definition().0.apply(raw, None).filter(|text| !text.contains('\u{fffd}') || raw.contains('\u{fffd}'))
     }
 
     /// Writes each character of `literal` as `raw` does.
     fn respell(self, literal: &str, raw: &str) -> String {
+        if matches!(self, Self::FormIn(_)) && !literal.is_ascii() {
+            return self.encoder().apply(literal, None).unwrap_or_default();
+        }
         let escapes = self.definition().2.find_iter(raw).map(|escape| escape.as_str());
         let spellings: HashMap<char, &str> =
             escapes.filter_map(|escape| Some((self.decode(escape)?.parse().ok()?, escape))).collect();
@@ -74,7 +90,7 @@ impl Correlator<'_> {
             Part::Value(value) if self.needs_no_escape(value) => part.clone(),
             Part::Value(Value { source, transforms }) => Part::Value(Value {
                 source: source.clone(),
-                transforms: transforms.iter().cloned().chain([codec.definition().1]).collect(),
+                transforms: transforms.iter().cloned().chain([codec.encoder()]).collect(),
             }),
         };
         text.parts().iter().map(encode).collect()
@@ -89,8 +105,12 @@ impl Correlator<'_> {
             .next()
             .filter(|_| value.transforms.is_empty() && value.source.name().is_some());
         variable.is_some_and(|variable| {
-            let is_plain =
-                matches!(variable.definition, Definition::Generated(_, Generator::Uuid | Generator::Random { .. }));
+            let is_plain = match &variable.definition {
+                Definition::Generated(_, Generator::Random { alphabet, .. }) => !alphabet.contains('+'),
+                definition => {
+                    matches!(definition, Definition::Generated(_, Generator::Uuid) | Definition::Counter { .. })
+                }
+            };
             is_plain || (variable.equals_column.is_none() && variable.values.iter().all(|value| is_number(value)))
         })
     }

@@ -6,12 +6,12 @@ use crate::{
     correlate::{
         Correlator,
         entries::{Typed, names_agree},
-        shapes::{is_distinctive, is_number, is_token, same},
+        shapes::{base64_text, is_distinctive, is_number, is_token, same},
         sources::Demand,
         variables::{self, Definition},
     },
     recording::{EntryKind, Provider},
-    value::{Generator, Source, Text, Transform},
+    value::{Generator, LONG_VALUE, Source, Text, Transform},
 };
 
 impl<'a> Correlator<'a> {
@@ -23,31 +23,54 @@ impl<'a> Correlator<'a> {
     }
 
     /// `None` where the values differ and something in them has no source.
-    pub(super) fn explain_piece(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+    pub(in crate::correlate) fn explain_piece(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
         if same(values) {
             return Some(self.constant(values, sink));
+        }
+        if values[0].len() <= LONG_VALUE {
+            self.sources.sent.push(values.to_vec());
         }
         if values.iter().any(String::is_empty) {
             return self.typed(values, sink);
         }
-        self.typed(values, sink)
-            .or_else(|| Some(self.entries.column_equal_to(values, &sink.key)?.text()))
-            .or_else(|| self.by_app_or_browser(values, sink))
+        self.plainly(values, sink)
             .or_else(|| Some(self.entries.columns.iter().find(|column| column.values == values)?.text()))
             .or_else(|| self.nested(values, sink))
             .or_else(|| self.around_data(values, sink))
+            .or_else(|| self.derived(values, sink))
+            .or_else(|| self.random(values, sink).map(|random| self.remember_made(values, random, sink)))
+            .or_else(|| self.digest(values, sink))
+            .or_else(|| self.whole_inside(values, sink))
             .or_else(|| self.by_separators(values, sink))
+            .or_else(|| self.by_affixes(values, sink))
+            .or_else(|| self.counted_on(values, sink))
+            .or_else(|| self.random_text(values, sink))
+    }
+
+    /// By a source that holds the values as they are.
+    pub(in crate::correlate) fn plainly(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+        if same(values) {
+            return Some(self.constant(values, sink));
+        }
+        self.typed(values, sink)
+            .or_else(|| Some(self.entries.column_equal_to(values, &sink.key)?.text()))
+            .or_else(|| self.by_app_or_browser(values, sink))
     }
 
     fn by_app_or_browser(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
         // A file's time stamp is only there to defeat caches, so the clock serves better than a page.
         let early_time = if self.traffic[sink.at].is_primary() { None } else { self.time(values, sink) };
         early_time
+            .or_else(|| self.made_before(values))
             .or_else(|| self.cookie_named_like(values, sink))
-            .or_else(|| self.find(values, sink, Demand::Any))
+            .or_else(|| self.counter(values, sink))
+            .or_else(|| {
+                let found = self.find(values, sink, Demand::Any)?;
+                let is_by_position = self.variables.used_by(&found).any(|variable| variable.is_by_position);
+                Some(is_by_position.then(|| self.in_contents(values, sink)).flatten().unwrap_or(found))
+            })
             .or_else(|| self.cookie(values, sink))
-            .or_else(|| self.time(values, sink))
-            .or_else(|| self.random(values, sink))
+            .or_else(|| self.time(values, sink).map(|time| self.remember_made(values, time, sink)))
     }
 
     /// A value on which the replays agree stays literal, unless it is known to come from somewhere.
@@ -58,11 +81,14 @@ impl<'a> Correlator<'a> {
         }
         self.typed(values, sink)
             .or_else(|| self.chosen_by_data(values, sink))
+            .or_else(|| self.counter(values, sink))
             .or_else(|| self.time(values, sink))
             .or_else(|| self.constant_from_app(values, sink))
+            .or_else(|| self.digest(values, sink))
             .or_else(|| self.nested(values, sink))
             .or_else(|| self.around_data(values, sink))
             .or_else(|| self.around_origin(values, sink))
+            .or_else(|| self.constant_in_pieces(values, sink))
             .or_else(|| {
                 value
                     .split(' ')
@@ -100,13 +126,17 @@ impl<'a> Correlator<'a> {
             self.typed_before(sink).any(|typed| typed.kind == EntryKind::Password && typed.step >= page_step);
         if sink.site == Site::Header || (aligned.writes() && follows_password && sink.site != Site::Path) {
             // Most likely a credential or its digest, which belongs in the pool and not in a script.
-            self.data.holds_password = true;
-            return Some(Source::Column(self.data.column_for(&sink.key, value)).into());
+            return Some(self.secret(value, sink));
         }
         if self.replays.len() == 1 {
             self.notes.notice(format!("{}: looks dynamic but has no source, and is sent as recorded", sink.place));
         }
         None
+    }
+
+    pub(super) fn secret(&mut self, value: &str, sink: &Sink) -> Text {
+        self.data.holds_password = true;
+        Source::Column(self.data.column_for(&sink.key, value)).into()
     }
 
     fn supplied(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
@@ -116,13 +146,15 @@ impl<'a> Correlator<'a> {
             Supply::Text(text) => Text::literal(text),
             Supply::Column(title) => Source::Column(self.data.pool.column(title)?.to_owned()).into(),
             &Supply::Random(length) => {
-                self.generated(Generator::Random { length, alphabet: "0123456789abcdef".to_owned() }, values, sink)
+                let random = Generator::Random { length, alphabet: "0123456789abcdef".to_owned() };
+                let made = self.made_before(values).unwrap_or_else(|| self.generated(random, values, sink));
+                self.remember_made(values, made, sink)
             }
         })
     }
 
     /// The entries made before the sink's request, the latest first.
-    pub(super) fn typed_before(&self, sink: &Sink) -> impl Iterator<Item = &'a Typed> + use<'a> {
+    pub(in crate::correlate) fn typed_before(&self, sink: &Sink) -> impl Iterator<Item = &'a Typed> + use<'a> {
         let step = self.traffic[sink.at].step;
         self.entries.up_to(step).filter(|typed| typed.kind != EntryKind::Choice)
     }
@@ -169,7 +201,10 @@ impl<'a> Correlator<'a> {
             Provider::Page if same(values) => {
                 self.find(values, sink, Demand::Unambiguous).or_else(|| Some(Text::literal(&values[0])))
             }
-            Provider::Page => self.by_app_or_browser(values, sink),
+            Provider::Page => self
+                .by_app_or_browser(values, sink)
+                .or_else(|| self.derived(values, sink))
+                .or_else(|| self.random(values, sink)),
         };
         typed.pieces.iter().map(piece).collect()
     }
@@ -194,18 +229,7 @@ impl<'a> Correlator<'a> {
     }
 
     pub(in crate::correlate) fn generated(&mut self, generator: Generator, values: &[String], sink: &Sink) -> Text {
-        // A random value that is sent twice is made once.
-        let is_random = matches!(generator, Generator::Uuid | Generator::Random { .. });
-        let is_reused = |definition: &Definition| match definition {
-            Definition::Generated(at, made) => is_random && *made == generator && self.traffic[*at].is_primary(),
-            Definition::Extracted(_) => false,
-        };
-        let earlier =
-            self.variables.with_values(values).find(|(_, definition)| is_reused(definition)).map(|(index, _)| index);
-        variables::reference(
-            earlier
-                .unwrap_or_else(|| self.variables.define(Definition::Generated(sink.at, generator), values, &sink.key)),
-        )
+        variables::reference(self.variables.define(Definition::Generated(sink.at, generator), values, &sink.key))
     }
 }
 
@@ -214,5 +238,5 @@ fn crlf(text: &str) -> String {
 }
 
 fn is_encoded_or_token(word: &str) -> bool {
-    is_token(word) || super::structure::base64_text(word).is_some()
+    is_token(word) || base64_text(word).is_some()
 }

@@ -1,7 +1,5 @@
 //! A request's headers.
 
-use std::collections::HashSet;
-
 use itertools::Itertools;
 
 use super::{Sink, Site};
@@ -13,7 +11,11 @@ use crate::{
 
 /// The engine makes these, or they concern only the hop to the proxy or the browser's cache.
 const NOT_REPLAYED: &str = "host connection keep-alive proxy-connection proxy-authorization te trailer transfer-encoding \
-    upgrade expect priority content-length cookie if-none-match if-modified-since if-range range";
+    upgrade expect priority content-length cookie if-none-match if-modified-since if-range range \
+    sec-websocket-key sec-websocket-version sec-websocket-extensions";
+
+const REFUSED_SCHEMES: [(&str, &str); 4] =
+    [("ntlm", "NTLM"), ("negotiate", "Kerberos (Negotiate)"), ("kerberos", "Kerberos"), ("digest", "Digest")];
 
 /// The codings that every target can read.
 const READABLE_CODINGS: [&str; 4] = ["gzip", "deflate", "br", "identity"];
@@ -25,11 +27,17 @@ impl Correlator<'_> {
         mut referrer: Option<Text>,
         payload: Option<&Payload>,
     ) -> Vec<Header> {
+        self.refuse_other_authentication(request.at);
         let samples = &self.traffic[request.at].samples;
+        // On a write, a condition is the script's and not the cache's.
+        let is_replayed = |name: &&str| {
+            NOT_REPLAYED.split_whitespace().all(|skipped| skipped != *name)
+                || (name.starts_with("if-") && self.traffic[request.at].writes())
+        };
         let names = samples[0].exchange.headers.0.iter().map(|(name, _)| name.as_str()).unique();
         let mut headers = Vec::new();
         // Browsers shuffle some of their headers.
-        for name in names.filter(|name| NOT_REPLAYED.split_whitespace().all(|skipped| skipped != *name)).sorted() {
+        for name in names.filter(is_replayed).sorted() {
             let sink = request.inner(Site::Header, "header", name);
             let values = samples
                 .iter()
@@ -48,12 +56,27 @@ impl Correlator<'_> {
                 ),
                 "referer" => referrer.take().unwrap_or_else(|| self.referrer_of_no_page(&values, &sink)),
                 "accept" | "content-type" | "cache-control" if same(&values) => header.value,
-                _ if header.describes_browser() || name.starts_with("sec-") => header.value,
+                _ if header.describes_browser() || name.starts_with("sec-fetch") => header.value,
+                "authorization" if !self.notes.unsupported.is_empty() => Text::default(),
+                "authorization" => self.credentials(&values, &sink),
                 _ => self.explain(&values, &sink),
             };
             headers.push(header);
         }
         headers
+    }
+
+    /// Whatever follows the scheme is a secret, so where it has no other source it goes into the pool.
+    fn credentials(&mut self, values: &[String], sink: &Sink) -> Text {
+        let explained = self.explain(values, sink);
+        let Some(literal) = explained.as_literal().filter(|_| !self.notes.supplied.contains(&sink.place)) else {
+            return explained;
+        };
+        let (scheme, secret) = literal.split_at(literal.find(' ').map_or(0, |at| at + 1));
+        if ["", "null", "undefined"].contains(&secret) {
+            return explained;
+        }
+        [Text::literal(scheme), self.secret(secret, sink)].into_iter().collect()
     }
 
     /// A page's script can change the URL without loading anything.
@@ -64,20 +87,28 @@ impl Correlator<'_> {
             .unwrap_or_else(|| [Source::Origin(origin.to_owned()).into(), Text::literal("/")].into_iter().collect())
     }
 
-    pub(super) fn note_cookies_of_scripts(&mut self) {
-        let exchanges = &self.replays[0].exchanges;
-        let set = exchanges
-            .iter()
-            .flat_map(|exchange| &exchange.response)
-            .flat_map(|response| response.headers.all("set-cookie"));
-        let set: HashSet<_> = set.filter_map(|cookie| cookie.split_once('=')).map(|(name, _)| name.trim()).collect();
-        let sent = self.traffic.iter().flat_map(|aligned| aligned.first().exchange.headers.cookies());
-        for name in sent.map(|(name, _)| name).unique().filter(|name| !set.contains(name)) {
-            self.notes.notice(format!("the cookie `{name}` was set by a page's script, and is not sent"));
+    /// These prove who the user is by a dialogue, or by the machine's own account.
+    fn refuse_other_authentication(&mut self, at: usize) {
+        let sample = self.traffic[at].first();
+        let asked = sample.reply.headers.all("www-authenticate").filter(|_| sample.reply.status == 401).collect_vec();
+        let scheme = |value: &str| value.split(' ').next().unwrap_or_default().to_ascii_lowercase();
+        let has_no_other_way =
+            asked.iter().all(|value| REFUSED_SCHEMES.iter().any(|(known, _)| *known == scheme(value)));
+        let used = sample
+            .exchange
+            .headers
+            .get("authorization")
+            .into_iter()
+            .chain(asked.into_iter().filter(|_| has_no_other_way));
+        for (_, name) in used.flat_map(|value| REFUSED_SCHEMES.iter().find(|(known, _)| *known == scheme(value))) {
+            let problem = format!("the app uses {name} authentication, which is not supported");
+            if !self.notes.unsupported.contains(&problem) {
+                self.notes.unsupported.push(problem);
+            }
         }
     }
 }
 
-fn title_case(name: &str) -> String {
+pub(in crate::correlate) fn title_case(name: &str) -> String {
     name.split_inclusive('-').map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
 }

@@ -1,6 +1,7 @@
 //! Takes a request apart into sinks, the places where a value can go, and explains each.
 
 mod codec;
+mod cookies;
 mod explain;
 mod headers;
 mod pairing;
@@ -13,6 +14,8 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
+pub use self::cookies::Jar;
+pub(super) use self::headers::title_case;
 use super::{
     Correlator,
     shapes::{key_words, names_an_identity, stems},
@@ -44,7 +47,7 @@ pub enum Site {
 }
 
 impl Sink {
-    fn inner(&self, site: Site, kind: &str, key: &str) -> Self {
+    pub fn inner(&self, site: Site, kind: &str, key: &str) -> Self {
         Self {
             at: self.at,
             place: format!("{}, {kind} {key}", self.place).trim_end().to_owned(),
@@ -78,18 +81,28 @@ impl Correlator<'_> {
         let mut pages: HashMap<Vec<&str>, usize> = HashMap::new();
         for (at, aligned) in self.traffic.iter().enumerate() {
             let sink = Sink { at, place: aligned.name(), key: String::new(), site: Site::Body, echo: None };
-            let (url, payload) = self.target_and_payload(&sink, &requests);
+            let is_message = aligned.first().is_message();
+            let cookies = if aligned.is_primary() && !is_message { self.cookies_of_scripts(&sink) } else { Vec::new() };
+            let (url, payload) = if is_message {
+                ([self.origin(at), Text::literal("/")].into_iter().collect(), self.payload(&sink))
+            } else {
+                self.target_and_payload(&sink, &requests)
+            };
             let mut request = Request {
                 name: sink.place.clone(),
                 role: aligned.role,
                 connection: self.origins.number_of(&aligned.first().reply.url),
                 method: aligned.first().exchange.method.clone(),
                 url,
+                charset: self
+                    .form_charset(at)
+                    .filter(|_| payload.as_ref().is_some_and(|payload| !payload.fields().is_empty())),
                 payload,
+                cookies,
                 statuses: aligned.replies().map(|reply| reply.status).sorted().dedup().collect(),
                 ..Request::default()
             };
-            if aligned.is_primary() {
+            if aligned.is_primary() && !is_message {
                 let referrers: Option<Vec<_>> =
                     aligned.samples.iter().map(|sample| sample.exchange.headers.get("referer")).collect();
                 let referrer =
@@ -99,16 +112,15 @@ impl Correlator<'_> {
             }
             requests.push(request);
         }
-        self.note_cookies_of_scripts();
         requests
     }
 
     /// The pieces of `values` that `part` picks, one for each replay.
-    fn each(values: &[String], part: impl Fn(&str) -> &str) -> Vec<String> {
+    pub(super) fn each(values: &[String], part: impl Fn(&str) -> &str) -> Vec<String> {
         values.iter().map(|value| part(value).to_owned()).collect()
     }
 
-    fn is_explained(text: &Text) -> bool {
+    pub(super) fn is_explained(text: &Text) -> bool {
         text.unexplained().next().is_none()
     }
 }

@@ -3,15 +3,21 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use encoding_rs::Encoding;
 use itertools::Itertools;
+use scraper::ElementRef;
 
 use super::{Sink, Site, codec::Codec};
 use crate::{
-    correlate::{Correlator, shapes::same, sources::SubmittedForm},
+    correlate::{
+        Correlator,
+        shapes::{may_hold_a_value, same},
+        sources::SubmittedForm,
+    },
     recording::BodyId,
     session::{Field, Payload, Role, Upload},
     value::{
-        Reply, Source, Text, Transform,
+        Charset, Source, Text, html,
         multipart::{self, Part},
     },
 };
@@ -27,7 +33,13 @@ impl Correlator<'_> {
         let parts = samples
             .iter()
             .map(|sample| multipart::parse(&sample.body, &sample.exchange.headers.type_parameter("boundary")?));
-        if let Some(parts) = parts.collect::<Option<Vec<_>>>().filter(|_| media_type == "multipart/form-data") {
+        let charset = self.form_charset(sink.at);
+        if let Some(mut parts) = parts.collect::<Option<Vec<_>>>().filter(|_| media_type == "multipart/form-data") {
+            for part in parts.iter_mut().flatten().filter(|part| part.file.is_none()) {
+                if let Some(text) = charset.and_then(|charset| charset.decode(&part.content)) {
+                    part.content = text.into();
+                }
+            }
             let form = self.submitted_form(&parts, sink);
             return Some(Payload::Multipart(self.fields(&parts, form.as_ref(), sink)));
         }
@@ -40,13 +52,14 @@ impl Correlator<'_> {
             return Some(Payload::Text(json));
         }
         if media_type == "application/x-www-form-urlencoded" {
-            let Some(parts) = decoded_fields(&texts) else {
+            let Some(parts) = decoded_fields(&texts, charset) else {
                 return Some(Payload::Text(self.query(&texts, "field", sink)));
             };
             let form = self.submitted_form(&parts, sink);
             return Some(Payload::Form(self.fields(&parts, form.as_ref(), sink)));
         }
-        let xml = media_type.ends_with("xml").then(|| self.xml(&texts, sink)).flatten();
+        let xml =
+            (media_type.ends_with("xml") || texts[0].starts_with("<?xml")).then(|| self.xml(&texts, sink)).flatten();
         Some(Payload::Text(xml.unwrap_or_else(|| self.explain(&texts, &body))))
     }
 
@@ -64,30 +77,31 @@ impl Correlator<'_> {
         };
         let mut fields = paired.into_iter().map(field).collect_vec();
         fields.extend(form.map(|form| self.ticked_for_others(form, lists, sink)).unwrap_or_default());
-        self.refuse_other_charset(&fields, sink);
         fields
     }
 
-    /// A browser encodes a form as its page is encoded, and the scripts always use UTF-8. On ASCII they agree.
-    fn refuse_other_charset(&mut self, fields: &[Field], sink: &Sink) {
-        let aligned = &self.traffic[sink.at];
-        let page = aligned.page.filter(|_| aligned.role != Role::Call).map(|page| &self.traffic[page].first().reply);
-        let Some(charset) = page.and_then(Reply::declared_charset).filter(|charset| *charset != encoding_rs::UTF_8)
-        else {
-            return;
+    /// A browser encodes a form as its page is encoded, unless the form says otherwise. Scripts use UTF-8.
+    pub(super) fn form_charset(&self, at: usize) -> Option<Charset> {
+        let aligned = &self.traffic[at];
+        let is_navigation = matches!(aligned.role, Role::Document | Role::Frame);
+        let page = &self.traffic[aligned.page.filter(|_| is_navigation)?].first().reply;
+        let leads_here = |form: &ElementRef| {
+            let action = page.url.join(form.attr("action").unwrap_or_default());
+            form.value().name() == "form"
+                && action.is_ok_and(|action| action.path() == aligned.first().reply.url.path())
         };
-        let columns =
-            fields.iter().flat_map(|field| field.value.sources()).filter_map(|source| self.entries.of(source));
-        if let Some(column) = columns.into_iter().find(|column| !column.is_ascii) {
-            let (place, charset, column) = (&sink.place, charset.name(), &column.name);
-            let problem = format!("{place} is a form in {charset}, and the column `{column}` is not all ASCII");
-            self.notes.unsupported.push(problem);
-        }
+        let says_so = page.text().contains("accept-charset");
+        let form = says_so.then(|| html::elements(page.html()).find(leads_here)).flatten();
+        let labels = form.and_then(|form| form.attr("accept-charset")).unwrap_or_default().split([' ', ',']);
+        labels
+            .into_iter()
+            .find_map(|label| Encoding::for_label(label.as_bytes()))
+            .map_or_else(|| page.charset(), Charset::of)
     }
 
     fn field(&mut self, parts: &[&Part], position: usize, form: Option<&SubmittedForm>, request: &Sink) -> Field {
         let names = parts.iter().map(|part| part.name.clone()).collect_vec();
-        let name = if same(&names) {
+        let name = if same(&names) && !may_hold_a_value(&names[0]) {
             Text::literal(&names[0])
         } else {
             self.explain(&names, &request.inner(Site::Field, "field", "name"))
@@ -140,12 +154,13 @@ fn texts(contents: &[Vec<u8>]) -> Option<Vec<String>> {
 }
 
 /// The fields of each query, provided that encoding them again gives the bytes of all that is constant.
-pub fn decoded_fields(queries: &[String]) -> Option<Vec<Vec<Part>>> {
+pub fn decoded_fields(queries: &[String], charset: Option<Charset>) -> Option<Vec<Vec<Part>>> {
     let items = queries.iter().map(|query| query.split('&').collect::<std::collections::HashSet<_>>()).collect_vec();
-    let encode = |text: &str| Transform::FormEncode.apply(text, None).unwrap_or_default();
+    let codec = Codec::form(charset);
+    let encode = |text: &str| codec.encoder().apply(text, None).unwrap_or_default();
     let field = |item: &str| {
         let (name, value) = item.split_once('=')?;
-        let (name, value) = (Codec::Form.decode(name).filter(|name| !name.is_empty())?, Codec::Form.decode(value)?);
+        let (name, value) = (codec.decode(name).filter(|name| !name.is_empty())?, codec.decode(value)?);
         let is_constant = items.iter().all(|items| items.contains(item));
         (!is_constant || format!("{}={}", encode(&name), encode(&value)) == item).then(|| Part {
             name,

@@ -8,10 +8,10 @@ use super::{Sink, Site};
 use crate::{
     correlate::{
         Correlator,
-        shapes::{is_distinctive, same, whole_occurrences},
+        shapes::{is_distinctive, is_number, may_hold_a_value, same, whole_occurrences},
     },
     recording::EntryKind,
-    value::{Source, Text, Transform},
+    value::{Source, Text},
 };
 
 /// From the coarsest to the finest, so that a value is tried whole before it is cut at its own punctuation.
@@ -19,6 +19,12 @@ const SEPARATORS: [&str; 6] = ["\r\n", " \t", ",;|&\"'<>(){}[]", "/?#=", ":@", "
 
 /// A constant this long is the typed text, and not a word that happens to be in it.
 const UNMISTAKABLE_LENGTH: usize = 12;
+
+const LONGEST_CONSTANT: usize = 4096;
+const SHORTEST_WHOLE: usize = 16;
+const MOST_EDGES: usize = 14;
+const LONGEST_AFFIX: usize = 32;
+const MOST_CHANCE: usize = 4;
 
 impl Correlator<'_> {
     /// Cuts the values at the user's own data.
@@ -75,20 +81,82 @@ impl Correlator<'_> {
             };
             text.append(self.explain_piece(&values.iter().zip(spans).map(between).collect_vec(), sink)?);
             if gap < spans[0].len() {
-                let (before, after) = (&values[0][..spans[0][gap].start], &values[0][spans[0][gap].end..]);
-                // Such as a string in a GraphQL query.
-                let is_string_in_code = sink.site != Site::Check
-                    && before.ends_with('"')
-                    && after.starts_with('"')
-                    && before.contains(['{', '(']);
-                text.append(if is_string_in_code {
-                    Text::value(Source::Text(inside.clone()), vec![Transform::JsonEncode])
-                } else {
-                    inside.clone()
-                });
+                text.append(inside.clone());
             }
         }
         Some(text)
+    }
+
+    /// A constant may hold today's date, or a token, between its brackets and spaces.
+    pub(super) fn constant_in_pieces(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+        let is_edge = |c: char| "[]\r\n|".contains(c) || (c == ' ' && sink.place.ends_with("body"));
+        let has_value = values[0].len() < LONGEST_CONSTANT
+            && values[0].contains(is_edge)
+            && values[0].split(is_edge).any(|piece| may_hold_a_value(piece) && !piece.starts_with('/'));
+        let text = (has_value && !matches!(sink.site, Site::Check | Site::Path))
+            .then(|| self.by_separators(values, sink))??;
+        text.as_literal().is_none().then_some(text)
+    }
+
+    /// A token or a date with punctuation of its own, between constants. It must not be cut at that punctuation.
+    pub(super) fn whole_inside(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+        let first = values[0].as_str();
+        let is_edge = |at: usize| {
+            first.is_char_boundary(at)
+                && (!first[..at].ends_with(char::is_alphanumeric) || !first[at..].starts_with(char::is_alphanumeric))
+        };
+        let shortest = values.iter().map(String::len).min()?;
+        let head = (0..shortest).take_while(|&at| values.iter().map(|value| value.as_bytes()[at]).all_equal()).count();
+        let tail = (1..=shortest - head)
+            .take_while(|&back| values.iter().map(|value| value.as_bytes()[value.len() - back]).all_equal())
+            .count();
+        let starts = (head.saturating_sub(LONGEST_AFFIX)..=head)
+            .filter(|&start| is_edge(start) && !first[start..].starts_with(' '));
+        let ends = (tail.saturating_sub(LONGEST_AFFIX)..=tail)
+            .filter(|&end| is_edge(first.len() - end))
+            .tail(MOST_EDGES / 2)
+            .collect_vec();
+        let cuts = starts
+            .tail(MOST_EDGES)
+            .cartesian_product(ends)
+            .filter(|&(start, end)| start + end > 0 && start + end < shortest);
+        cuts.sorted_by_key(|(start, end)| start + end).find_map(|(start, end)| {
+            let middle = Self::each(values, |value| &value[start..value.len() - end]);
+            let is_long = middle[0].len() >= SHORTEST_WHOLE
+                && middle.iter().any(|middle| middle.contains(|c: char| !c.is_alphanumeric()));
+            let inside = is_long.then(|| {
+                self.plainly(&middle, sink)
+                    .or_else(|| self.digest(&middle, sink))
+                    .or_else(|| self.derived(&middle, sink))
+            })??;
+            let before = self.explain_piece(&Self::each(values, |value| &value[..start]), sink)?;
+            let after = self.explain_piece(&Self::each(values, |value| &value[value.len() - end..]), sink)?;
+            Some([before, inside, after].into_iter().collect())
+        })
+    }
+
+    /// A value with a word joined to it, as in `row17`.
+    pub(super) fn by_affixes(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+        let first = &values[0];
+        let is_shared = |start: usize, end: usize| {
+            let (head, tail) = (&first[..start], &first[first.len() - end..]);
+            values.iter().all(|value| value.len() > start + end && value.starts_with(head) && value.ends_with(tail))
+        };
+        let may_be_a_word = |affix: Option<&str>| affix.is_some_and(|affix| !is_number(affix));
+        let starts = (0..first.len().min(LONGEST_AFFIX))
+            .filter(|&start| may_be_a_word(first.get(..start)) && is_shared(start, 0));
+        let ends = (0..first.len().min(LONGEST_AFFIX))
+            .filter(|&end| may_be_a_word(first.get(first.len() - end..)) && is_shared(0, end));
+        // The values may begin or end alike by chance, so the affixes may be shorter than they look.
+        let cuts = starts.tail(MOST_CHANCE).cartesian_product(ends.tail(MOST_CHANCE).collect_vec());
+        cuts.filter(|&(start, end)| start + end > 0 && is_shared(start, end)).find_map(|(start, end)| {
+            let inside = self.plainly(&Self::each(values, |value| &value[start..value.len() - end]), sink)?;
+            Some(
+                [Text::literal(&first[..start]), inside, Text::literal(&first[first.len() - end..])]
+                    .into_iter()
+                    .collect(),
+            )
+        })
     }
 
     pub(super) fn by_separators(&mut self, values: &[String], sink: &Sink) -> Option<Text> {

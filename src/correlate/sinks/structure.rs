@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use itertools::Itertools;
 use regex::Regex;
 
@@ -10,7 +9,7 @@ use super::{Sink, Site, codec::Codec};
 use crate::{
     correlate::{
         Correlator,
-        shapes::{is_number, is_token, same},
+        shapes::{base64_text, is_number, is_token, may_hold_a_value, same},
     },
     value::{
         Source, Text, Transform,
@@ -21,6 +20,8 @@ use crate::{
 /// Text between tags, or an attribute's value.
 static XML_LEAF: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"<([\w:.-]+)>([^<]*)|([\w:.-]+)="([^"]*)"|>([^<]+)"#).expect("valid"));
+static STRING_IN_CODE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"[:(,\[{]\s*"((?:[^"\\\n]|\\.)*)""#).expect("valid"));
 static URL_START: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(https?://[^/?#\s]+)?(/|\?\w|$)").expect("valid"));
 
 /// Places are named down to this many characters; deeper nesting is left as plain text.
@@ -31,7 +32,52 @@ impl Correlator<'_> {
         if sink.site == Site::Check || sink.place.len() > LONGEST_PLACE {
             return None;
         }
-        self.json(values, sink).or_else(|| self.nested_url(values, sink)).or_else(|| self.base64(values, sink))
+        self.json(values, sink)
+            .or_else(|| self.nested_url(values, sink))
+            .or_else(|| self.base64(values, sink))
+            .or_else(|| self.escaped_again(values, sink))
+            .or_else(|| self.strings_in_code(values, sink))
+    }
+
+    fn escaped_again(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+        let decoded: Vec<_> = values.iter().map(|value| Codec::Path.decode(value)).collect::<Option<_>>()?;
+        if decoded == values || values.iter().any(|value| value.contains([' ', '"', '\n', '&', '|', '['])) {
+            return None;
+        }
+        let inner = self
+            .explain_piece(&decoded, sink)
+            .filter(|text| text.as_literal().is_none() && Self::is_explained(text))?;
+        Some(self.encode(&inner, Codec::Path, &values[0]))
+    }
+
+    /// Such as the arguments in a GraphQL query.
+    fn strings_in_code(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
+        let pieces = |value: &String| {
+            let strings = STRING_IN_CODE.captures_iter(value).filter_map(|found| found.get(1));
+            let edges =
+                [0].into_iter().chain(strings.flat_map(|string| [string.start(), string.end()])).chain([value.len()]);
+            edges.tuple_windows().map(|(start, end)| value[start..end].to_owned()).collect_vec()
+        };
+        let pieces = values.iter().map(pieces).collect_vec();
+        let count = pieces
+            .iter()
+            .map(Vec::len)
+            .all_equal_value()
+            .ok()
+            .filter(|count| *count > 1 && values[0].contains(['{', '(']))?;
+        let mut text = Text::default();
+        for index in 0..count {
+            let raws = pieces.iter().map(|pieces| pieces[index].clone()).collect_vec();
+            text.append(if index % 2 == 0 {
+                if same(&raws) { Text::literal(&raws[0]) } else { self.explain_piece(&raws, sink)? }
+            } else {
+                let key = pieces[0][index - 1]
+                    .split(|c: char| !c.is_alphanumeric() && c != '_')
+                    .rfind(|word| !word.is_empty());
+                self.explain_encoded(&raws, Codec::Json, &sink.inner(Site::Body, "string", key.unwrap_or_default()))
+            });
+        }
+        (text.as_literal().is_none() && Self::is_explained(&text)).then_some(text)
     }
 
     fn nested_url(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
@@ -78,9 +124,30 @@ impl Correlator<'_> {
             if same(&raws) && !is_number(&raws[0]) && !is_token(&raws[0]) {
                 key = segments[0][index];
             }
-            self.explain_encoded(&raws, Codec::Path, &inner)
+            self.segment(&raws, &inner)
         });
         Itertools::intersperse(explained, Text::literal("/")).collect()
+    }
+
+    /// `name;a=1;b=2`
+    fn segment(&mut self, raws: &[String], sink: &Sink) -> Text {
+        let items = raws.iter().map(|raw| raw.split(';').collect_vec()).collect_vec();
+        let names = |items: &Vec<&str>| items[1..].iter().map(|item| name_and_value(item).0.to_owned()).collect_vec();
+        let Ok(names) = items.iter().map(names).all_equal_value() else {
+            return self.explain_encoded(raws, Codec::Path, sink);
+        };
+        let mut text =
+            self.explain_encoded(&items.iter().map(|items| items[0].to_owned()).collect_vec(), Codec::Path, sink);
+        for (name, index) in names.iter().zip(1..) {
+            let values = items.iter().map(|items| items[index][name.len()..].to_owned()).collect_vec();
+            text.push_str(&format!(";{name}"));
+            text.append(self.explain_encoded(
+                &values,
+                Codec::Path,
+                &sink.inner(Site::Field, "parameter", name.trim_end_matches('=')),
+            ));
+        }
+        text
     }
 
     /// `a=1&b=2`, keeping the recorded bytes of all that is constant.
@@ -90,26 +157,25 @@ impl Correlator<'_> {
             .iter()
             .map(|items| items.iter().map(|(name, value)| (*name, value.as_bytes())).collect())
             .collect_vec();
+        // Browsers write a form's fields in its charset, and all else in UTF-8.
+        let codec = Codec::form(self.form_charset(sink.at).filter(|_| kind == "field"));
         let explained = self.pair_up(&lists, sink).into_iter().map(|indexes| {
             let (names, values): (Vec<_>, Vec<_>) = items
                 .iter()
                 .zip(indexes)
                 .map(|(items, index)| (items[index].0.to_owned(), items[index].1.to_owned()))
                 .unzip();
-            let key = Codec::Form.decode(names[0].trim_end_matches('=')).filter(|_| same(&names)).unwrap_or_default();
-            let mut text = match same(&names) {
+            let key = codec.decode(names[0].trim_end_matches('=')).filter(|_| same(&names)).unwrap_or_default();
+            let mut text = match same(&names) && !may_hold_a_value(&key) {
                 true => Text::literal(&names[0]),
                 false => {
                     let bare = Self::each(&names, |name| name.trim_end_matches('='));
-                    [
-                        self.explain_encoded(&bare, Codec::Form, &sink.inner(Site::Field, kind, "name")),
-                        Text::literal("="),
-                    ]
-                    .into_iter()
-                    .collect()
+                    [self.explain_encoded(&bare, codec, &sink.inner(Site::Field, kind, "name")), Text::literal("=")]
+                        .into_iter()
+                        .collect()
                 }
             };
-            text.append(self.explain_encoded(&values, Codec::Form, &sink.inner(Site::Field, kind, &key)));
+            text.append(self.explain_encoded(&values, codec, &sink.inner(Site::Field, kind, &key)));
             text
         });
         Itertools::intersperse(explained, Text::literal("&")).collect()
@@ -180,7 +246,7 @@ impl Correlator<'_> {
                     echo: sink.echo.as_ref().zip(name).and_then(|(echo, name)| echo.member(name)),
                     ..inner
                 };
-                if name.is_none() {
+                if name.is_none_or(may_hold_a_value) {
                     text.append(self.json_node(
                         sources,
                         &keys,
@@ -227,13 +293,12 @@ impl Correlator<'_> {
             }
             _ => self.explain_piece(&decoded, sink)?,
         };
-        inner.as_literal().is_none().then(|| Text::value(Source::Text(inner), vec![Transform::Base64Encode]))
+        if inner.as_literal().is_some() {
+            return None;
+        }
+        let dialect = self.base64_dialect(values, sink);
+        Some(inner.transformed(std::iter::once(Transform::Base64Encode).chain(dialect)))
     }
-}
-
-pub fn base64_text(value: &str) -> Option<String> {
-    let text = String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok()?;
-    (value.len() >= 8 && !text.contains(|c: char| c.is_control() && !c.is_whitespace())).then_some(text)
 }
 
 /// The name keeps its `=`. An item without one is a value with no name.

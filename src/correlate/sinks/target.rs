@@ -57,7 +57,7 @@ impl Correlator<'_> {
         (url, self.payload(sink))
     }
 
-    fn origin(&self, at: usize) -> Text {
+    pub(super) fn origin(&self, at: usize) -> Text {
         Source::Origin(self.origins.name_of(&self.traffic[at].first().reply.url).to_owned()).into()
     }
 
@@ -93,7 +93,7 @@ impl Correlator<'_> {
             .map(|target| Some(target.split_once('?')?.1.to_owned()))
             .collect::<Option<_>>()
             .filter(|_| is_submission)?;
-        let parts = decoded_fields(&queries)?;
+        let parts = decoded_fields(&queries, self.form_charset(sink.at))?;
         let form = self.submitted_form(&parts, sink)?;
         Some(Payload::Query(self.fields(&parts, Some(&form), sink)))
     }

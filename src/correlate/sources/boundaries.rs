@@ -4,15 +4,17 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
+use super::layers::{Language, Layer, Lexer};
 use crate::{
     correlate::{
         Correlator,
         shapes::{is_token, is_word, stems, tokens, whole_occurrences},
     },
-    value::{Cut, Reply, Transform, Until},
+    value::{Cut, Transform, Until},
 };
 
 const MOST_OCCURRENCES: usize = 200;
+const MOST_READINGS: usize = 12;
 /// How many bytes escaping can make of one.
 const MOST_EXPANSION: usize = 12;
 /// How far the end of a string is sought that has the value somewhere inside.
@@ -21,46 +23,28 @@ const LONGEST_BOUNDARY: usize = 64;
 
 /// A shorter boundary that fits the replays could still match something that other users add.
 const COMFORTABLE_BOUNDARY: usize = 10;
+const SHORT_KEY: usize = 3;
+
+pub const GENERAL_WORDS: [&str; 15] = [
+    "value", "content", "href", "src", "quot", "CDATA", "data", "meta", "input", "type", "hidden", "name", "var",
+    "u0022", "u003e",
+];
 
 const PATH_STOPS: &str = "/?#;&\"'<> \\";
 const QUERY_STOPS: &str = "&#\"'<> \\";
 const WORD_STOPS: &str = ",;&\"'<>)]} \t\r\n\\";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    /// HTML or XML, with the scripts in it.
-    Html,
-    /// JavaScript or JSON.
-    Script,
-    Plain,
-}
-
-impl Language {
-    pub fn of(reply: &Reply) -> Self {
-        let media_type = reply.headers.media_type();
-        if reply.json().is_some() || media_type.ends_with("script") {
-            Self::Script
-        } else if media_type.ends_with("ml") {
-            Self::Html
-        } else {
-            Self::Plain
-        }
-    }
-}
+/// What stands between the items of a list, whose order may change.
+const BETWEEN_ITEMS: [&str; 9] = [",", "{", "?", "&", "#", ";", "</", ">", "["];
 
 pub struct Boundary {
     pub cut: Cut,
     pub decode: Vec<Transform>,
     /// Whether every match, in every replay, gives the value.
     pub agrees: bool,
-}
-
-impl Boundary {
     /// The last few words before the value.
-    pub fn context(&self) -> Vec<String> {
-        let near = tokens(&self.cut.after).filter(|token| is_word(token)).tail(3).join(" ");
-        stems(&near)
-    }
+    pub context: Vec<String>,
+    pub is_in_prose: bool,
 }
 
 /// How a response might spell the start of a value.
@@ -69,30 +53,86 @@ pub fn spellings(value: &str) -> Vec<String> {
         .map(|encode| encode.apply(value, None).unwrap_or_default());
     let first_word = value.split(|c: char| !c.is_ascii_alphanumeric()).next().filter(|word| word.len() >= 2);
     let all = [value.to_owned(), value.replace('/', r"\/"), value.replace('+', "&#43;"), value.replace('+', "&#x2B;")];
-    all.into_iter().chain(encoded).chain(first_word.map(str::to_owned)).unique().collect()
+    let words = first_word.into_iter().chain(inner_word(value)).map(str::to_owned);
+    all.into_iter().chain(encoded).chain(words).unique().collect()
+}
+
+/// The longest word, if it is telling and the value does not start with it.
+fn inner_word(value: &str) -> Option<&str> {
+    let word = value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len())?;
+    (word.len() >= 6 && !value.starts_with(word)).then_some(word)
+}
+
+/// Where a value may start in a text, however what comes before its longest word is escaped.
+pub fn starts_in(text: &str, value: &str) -> Vec<usize> {
+    let (needles, inner) = (spellings(value), inner_word(value));
+    let at_start = needles.iter().filter(|needle| Some(needle.as_str()) != inner);
+    let mut starts = at_start.flat_map(|needle| whole_occurrences(text, needle).take(MOST_OCCURRENCES)).collect_vec();
+    if let Some(word) = inner {
+        let ahead = value.find(word).unwrap_or_default();
+        for at in memchr::memmem::find_iter(text.as_bytes(), word).take(8) {
+            let places = (at.saturating_sub(ahead * MOST_EXPANSION).max(1)..=at.saturating_sub(ahead / 3)).rev();
+            starts.extend(places.filter(|&place| b"\"'>=;/[ ".contains(&text.as_bytes()[place - 1])).take(8));
+        }
+    }
+    starts.into_iter().sorted().dedup().collect()
 }
 
 impl Correlator<'_> {
     /// The boundaries whose first match is the value in every replay.
     pub(super) fn boundaries(&self, texts: &[&str], values: &[String], language: Language) -> Vec<Boundary> {
         let text = texts[0];
-        let needles = spellings(&values[0]);
-        let starts =
-            needles.iter().flat_map(|needle| whole_occurrences(text, needle).take(MOST_OCCURRENCES)).sorted().dedup();
-        let scripts = if language == Language::Html { script_marks(text) } else { Vec::new() };
+        let starts = starts_in(text, &values[0]);
+        let mut lexer = Lexer::new(text, language);
         let mut tried = HashSet::new();
         let mut found = Vec::new();
         for start in starts {
-            let in_script =
-                scripts[..scripts.partition_point(|(at, _)| *at < start)].last().is_some_and(|(_, opens)| *opens);
-            let language = if in_script { Language::Script } else { language };
             let before = self.stable_text_before(&text[..start]);
-            let Some((until, decode)) = reading(&text[..start], &text[start..], &values[0], language) else { continue };
-            if (start == 0 || !before.is_empty()) && tried.insert((before, until.clone(), decode.clone())) {
-                found.extend(best_boundary(texts, values, before, &until, &decode));
+            let (layers, inner_before) = lexer.layers_at(start);
+            let near =
+                &text[start..text.floor_char_boundary(start + values[0].len() * MOST_EXPANSION + LONGEST_SURROUNDING)];
+            let by_layers = readings(&layers, &inner_before, near, &values[0]);
+            // A page's quoting may be too odd for the lexer.
+            let all = by_layers.chain(readings(&[], &text[..start], near, &values[0]));
+            let mut fresh = all.take(MOST_READINGS).filter(|reading| tried.insert((before, reading.clone())));
+            if start == 0 || !before.is_empty() {
+                let from_left = fresh.find_map(|(until, decode)| best_boundary(texts, values, before, &until, &decode));
+                let is_in_attribute =
+                    matches!(layers.last(), Some(Layer { until: Until::Text(end), .. }) if end == "\"" || end == "'");
+                let own_tag = before.rsplit('<').next().unwrap_or_default().rsplit("u003c").next().unwrap_or_default();
+                let is_keyless = is_in_attribute && inner_before.is_empty() && !has_key(own_tag) && from_left.is_some();
+                found.extend(
+                    is_keyless.then(|| self.named_afterwards(texts, values, start, &layers)).flatten().or(from_left),
+                );
             }
         }
         found
+    }
+
+    /// For `<input value="..." name="key">`, where only what follows the value tells it from others.
+    fn named_afterwards(&self, texts: &[&str], values: &[String], start: usize, layers: &[Layer]) -> Option<Boundary> {
+        let (before, rest) = texts[0].split_at(start);
+        let decoders = layers.iter().filter_map(|layer| layer.decode.clone()).collect_vec();
+        let mut ends = rest.match_indices(['"', '\'', '\\']).map(|(at, _)| at).take(MOST_OCCURRENCES);
+        let end = ends.find(|&end| gives(&rest[..end], &decoders, &values[0]))?;
+        let in_tag =
+            tokens(&rest[end..]).take_while(|token| *token != ">" && !is_token(token) && !self.entries.is_data(token));
+        let mut after = in_tag.take_while_inclusive(|token| !has_key(token)).take(LONGEST_BOUNDARY).join("");
+        after.extend(rest[end + after.len()..].chars().next());
+        let opening = &before[before.rfind(' ').filter(|_| has_key(&after) && !after.contains(char::is_numeric))?..];
+        let cut = Cut { after: String::new(), until: Until::Text(after.clone()) };
+        let decode = std::iter::once(Transform::AfterLast(opening.to_owned())).chain(decoders).collect_vec();
+        let is_right = |(text, value): (&&str, &String)| {
+            cut.matches(text).next().and_then(|head| Transform::apply_all(&decode, head, None)).as_ref() == Some(value)
+        };
+        let agrees = texts.iter().all(|text| text.matches(&after).count() == 1);
+        texts.iter().zip(values).all(is_right).then(|| Boundary {
+            context: words_before(&after),
+            cut,
+            decode,
+            agrees,
+            is_in_prose: false,
+        })
     }
 
     /// The end of `text`, back to anything that could change: a number, a token, data, a host or a line end.
@@ -127,65 +167,72 @@ impl Correlator<'_> {
     }
 }
 
-/// Where scripts open and close.
-fn script_marks(html: &str) -> Vec<(usize, bool)> {
-    let marks = |tag: &'static str, opens| memchr::memmem::find_iter(html.as_bytes(), tag).map(move |at| (at, opens));
-    marks("<script", true).merge(marks("</script", false)).collect()
-}
-
-/// Where the value at the start of `rest` ends, and its decoders. The place decides both, whatever the sample needs.
-fn reading(before: &str, rest: &str, value: &str, language: Language) -> Option<(Until, Vec<Transform>)> {
+/// The ways to end and decode the value at the start of `rest`, the one that its place calls for first.
+fn readings<'a>(
+    layers: &[Layer],
+    before: &str,
+    rest: &'a str,
+    value: &'a str,
+) -> impl Iterator<Item = (Until, Vec<Transform>)> + use<'a> {
     use Transform::{FormDecode, HtmlDecode, JsonDecode, UrlDecode};
-    let outer = match language {
-        Language::Html => vec![HtmlDecode],
-        Language::Script => vec![JsonDecode],
-        Language::Plain => Vec::new(),
-    };
-    let with = |inner: &[Transform]| [&outer[..], inner].concat();
     let any_of = |stops: &str| Until::AnyOf(stops.to_owned());
-    let string_end = |quote| Transform::Cut(Cut { after: String::new(), until: Until::Quote(quote) });
-    let is_query_value = before.strip_suffix('=').is_some_and(|name| {
-        name.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.%".contains(c)).ends_with(['?', '&', ';', '#'])
+    let inside = layers.iter().try_fold(rest.to_owned(), |text, layer| {
+        Transform::apply_all(layer.decode.as_slice(), layer.until.take(&text)?, None)
     });
-    let mut options = Vec::new();
+    let inside = inside.unwrap_or_default();
+    let is_query_value = before.strip_suffix('=').is_some_and(|name| {
+        let ahead = name.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.%[]".contains(c));
+        ahead.ends_with(['?', '&', ';', '#']) || (ahead.is_empty() && !name.is_empty())
+    });
+    let mut ends: Vec<(Option<Until>, Vec<Transform>)> = Vec::new();
     match before.chars().next_back() {
-        Some(quote @ ('"' | '\'')) if before.ends_with(&format!("\\{quote}")) => {
-            if before[..before.len() - 2].ends_with('=') {
-                options.push((Until::Text(format!("\\{quote}")), vec![JsonDecode, HtmlDecode]));
-            }
-            options.push((Until::Quote(quote), vec![JsonDecode, string_end(quote), JsonDecode]));
-        }
-        Some(quote @ ('"' | '\'')) if language == Language::Html && before[..before.len() - 1].ends_with('=') => {
-            options.push((Until::Text(quote.to_string()), with(&[])));
-        }
-        Some(quote @ ('"' | '\'')) => {
-            options.extend([vec![JsonDecode], vec![HtmlDecode, JsonDecode]].map(|decode| (Until::Quote(quote), decode)))
-        }
-        Some(';') if before.ends_with("&quot;") => {
-            options.push((any_of("\""), vec![HtmlDecode, string_end('"'), JsonDecode]))
-        }
-        Some('>') if language == Language::Script => options.push((Until::Text("<".to_owned()), with(&[HtmlDecode]))),
-        Some('>') => options.push((Until::Text("<".to_owned()), vec![HtmlDecode])),
-        Some('/') => options.push((any_of(PATH_STOPS), vec![UrlDecode])),
+        Some('/') => ends.push((Some(any_of(PATH_STOPS)), vec![UrlDecode])),
         _ if is_query_value => {
-            options.extend([vec![FormDecode], vec![UrlDecode]].map(|decode| (any_of(QUERY_STOPS), decode)))
+            let stops =
+                if before.contains(['?', '#', '&']) || !before.contains(';') { QUERY_STOPS } else { PATH_STOPS };
+            ends.extend([FormDecode, UrlDecode].map(|decode| (Some(any_of(stops)), vec![decode])))
         }
         _ if before.ends_with("%2F") || before.ends_with("%3D") => {
-            options.push((any_of(&format!("%{QUERY_STOPS}")), Vec::new()))
+            ends.push((Some(any_of(&format!("%{QUERY_STOPS}"))), Vec::new()))
         }
+        Some(quote @ ('"' | '\'')) if layers.is_empty() => ends
+            .extend([vec![JsonDecode], vec![HtmlDecode, JsonDecode]].map(|decode| (Some(Until::Quote(quote)), decode))),
         _ => {}
     }
-    let next = rest.strip_prefix(value).and_then(|rest| rest.chars().next()).map(String::from).unwrap_or_default();
-    let word_stops = any_of(&WORD_STOPS.chars().chain(next.chars()).unique().collect::<String>());
-    options.extend([(word_stops.clone(), Vec::new()), (word_stops, vec![UrlDecode])]);
-    options.extend(["\"", "'", "<"].map(|end| (Until::Text(end.to_owned()), with(&[]))));
-    options.extend([(Until::Text(next), with(&[])), (any_of("\r\n"), with(&[]))]);
-    let near = &rest[..rest.floor_char_boundary(value.len() * MOST_EXPANSION + LONGEST_SURROUNDING)];
-    options.into_iter().find(|(until, decode)| until.take(near).is_some_and(|raw| gives(raw, decode, value)))
+    // A number or a word in running text is not all of it, even where the sample ends with it.
+    let is_alone = before.trim().is_empty() || !value.chars().all(|c| c.is_ascii_digit());
+    if !layers.is_empty() && is_alone {
+        ends.push((None, Vec::new()));
+    }
+    let is_a_line = before.trim_end_matches(' ').ends_with([':', '='])
+        && inside.lines().next() == Some(value)
+        && inside.contains('\n');
+    ends.extend(is_a_line.then(|| (Some(any_of("\r\n")), Vec::new())));
+    // A letter or digit would be one of the sample's.
+    let next = inside.strip_prefix(value).and_then(|rest| rest.chars().next()).filter(|c| !c.is_alphanumeric());
+    ends.push((Some(any_of(&WORD_STOPS.chars().chain(next).unique().collect::<String>())), Vec::new()));
+    ends.extend(next.map(|next| (Some(Until::Text(next.into())), Vec::new())));
+    ends.extend(["\"", "'", "<"].map(|end| (Some(Until::Text(end.to_owned())), Vec::new())));
+    ends.push((Some(any_of("\r\n")), Vec::new()));
+    let layers = layers.to_vec();
+    // An app may have escaped the value once more, which only a sample can show.
+    let options = [None, Some(UrlDecode)].into_iter().cartesian_product(ends);
+    let reading = move |(more, (end, decode)): (Option<Transform>, (Option<Until>, Vec<Transform>))| {
+        let steps = layers.iter().map(|layer| (layer.until.clone(), Vec::from_iter(layer.decode.clone())));
+        let mut steps = steps.chain(end.map(|end| (end, decode)));
+        let (until, mut decode) = steps.next()?;
+        for (until, inner) in steps {
+            decode.extend(std::iter::once(Transform::Cut(Cut { after: String::new(), until })).chain(inner));
+        }
+        decode.extend(more);
+        until.take(rest).is_some_and(|raw| gives(raw, &decode, value)).then_some((until, decode))
+    };
+    options.filter_map(reading)
 }
 
 fn gives(raw: &str, decode: &[Transform], value: &str) -> bool {
-    let enough = &raw[..raw.floor_char_boundary((value.len() + 2) * MOST_EXPANSION)];
+    // The end of an inner quoting follows the value closely.
+    let enough = &raw[..raw.floor_char_boundary((value.len() + 16) * MOST_EXPANSION)];
     Transform::apply_all(decode, enough, None).as_deref() == Some(value)
 }
 
@@ -202,11 +249,30 @@ fn best_boundary(
         start += token.len();
         is_word(token).then_some(start - token.len())
     });
-    // A word takes the mark before it, so that `id=` cannot match `uid=`.
-    let starts = word_starts.map(|at| at.saturating_sub(1)).chain([0]).sorted().rev().dedup().collect_vec();
+    // A word takes the mark before it, so that `id=` cannot match `uid=`. But which mark that is may depend on the order.
+    let with_mark = |at: usize| {
+        let is_between_items = BETWEEN_ITEMS.iter().any(|mark| before[..at].ends_with(mark));
+        is_between_items
+            .then_some(at)
+            .filter(|at| before.len() - at > SHORT_KEY)
+            .into_iter()
+            .chain([at.saturating_sub(1)])
+    };
+    let starts = word_starts.flat_map(with_mark).chain([0]).sorted().rev().dedup().collect_vec();
+    let is_in_prose = *until == Until::Text("<".to_owned()) && matches!(decode, [_, Transform::Cut(_)]);
     let mut best: Option<Boundary> = None;
     for start in starts {
         let cut = Cut { after: before[start..].to_owned(), until: until.clone() };
+        // Beyond its own item, a boundary holds only while the items keep their order.
+        let leaves_item = |best: &Boundary| {
+            let added = &before[start..before.len() - best.cut.after.len()];
+            best.agrees
+                && has_key(&best.cut.after)
+                && BETWEEN_ITEMS.iter().any(|mark| added.replace("&quot;", "").contains(mark))
+        };
+        if best.as_ref().is_some_and(leaves_item) {
+            break;
+        }
         let is_value = |raw: &str, value: &String| gives(raw, decode, value);
         let replays = || texts.iter().zip(values).rev();
         if !replays().all(|(text, value)| cut.matches(text).next().is_some_and(|raw| is_value(raw, value))) {
@@ -215,11 +281,21 @@ fn best_boundary(
         let agrees = replays().all(|(text, value)| cut.matches(text).all(|raw| is_value(raw, value)));
         let is_comfortable = agrees && cut.after.len() >= COMFORTABLE_BOUNDARY;
         if agrees || best.is_none() {
-            best = Some(Boundary { cut, decode: decode.to_vec(), agrees });
+            best =
+                Some(Boundary { context: words_before(&cut.after), cut, decode: decode.to_vec(), agrees, is_in_prose });
         }
-        if is_comfortable && best.as_ref().is_some_and(|best| best.context().len() >= 2) {
+        if is_comfortable && best.as_ref().is_some_and(|best| best.context.len() >= 2) {
             break;
         }
     }
     best
+}
+
+fn words_before(text: &str) -> Vec<String> {
+    let plain = Transform::apply_all(&[Transform::HtmlDecode, Transform::JsonDecode], text, None).unwrap_or_default();
+    stems(&tokens(&plain).filter(|token| is_word(token)).tail(3).join(" "))
+}
+
+fn has_key(text: &str) -> bool {
+    tokens(text).any(|word| word.len() >= SHORT_KEY && is_word(word) && !GENERAL_WORDS.contains(&word))
 }

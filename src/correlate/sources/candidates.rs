@@ -6,8 +6,9 @@ use itertools::Itertools;
 use scraper::ElementRef;
 
 use super::{
-    boundaries::{Boundary, Language, spellings},
+    boundaries::{Boundary, GENERAL_WORDS, spellings},
     echoes::is_read_exactly,
+    layers::Language,
     locate::Wanted,
 };
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
         variables::Explanation,
     },
     value::{
-        Extractor, Text, Transform, html,
+        Cut, Extractor, Text, Transform, Until, html,
         json::{Node, Step},
     },
 };
@@ -36,13 +37,20 @@ pub struct Candidate {
     /// It takes the first of several different values, or the item at some index.
     pub positional: bool,
     pub by_row: bool,
+    /// It is part of a sentence for people, as in "5 of 7".
+    pub is_in_prose: bool,
 }
 
 impl Candidate {
+    /// `<meta content="` says nothing about which element is meant.
+    pub fn is_named(&self) -> bool {
+        self.context.iter().any(|word| !GENERAL_WORDS.contains(&word.as_str()))
+    }
+
     /// What it costs a load generator, roughly.
     pub fn cost(&self) -> u8 {
         match self.explanation.extractor {
-            Extractor::Header(_) | Extractor::Url => 0,
+            Extractor::Header(_) | Extractor::Headers(_) | Extractor::Url => 0,
             Extractor::Json(_) => 1,
             Extractor::Body(_) => 2,
             Extractor::Element { .. } | Extractor::Field { .. } => 3,
@@ -65,7 +73,12 @@ impl Correlator<'_> {
         let headers =
             reply.headers.0.iter().filter(|(name, value)| !NOT_SOURCES.contains(&name.as_str()) && holds(value));
         let mut leaves = headers
-            .map(|(name, _)| Leaf { extractor: Extractor::Header(name.clone()), name: name.clone(), positional: false })
+            .map(|(name, _)| {
+                let is_repeated = self.traffic[at].replies().any(|reply| reply.headers.all(name).nth(1).is_some());
+                let extractor =
+                    if is_repeated { Extractor::Headers(name.clone()) } else { Extractor::Header(name.clone()) };
+                Leaf { extractor, name: name.clone(), positional: false }
+            })
             .collect_vec();
         if let Some(root) = reply.json() {
             self.json_leaves(root, &mut Vec::new(), &holds, &mut leaves);
@@ -75,7 +88,8 @@ impl Correlator<'_> {
             found.extend(self.in_text(at, values));
         }
         // A token that a safe boundary finds is worth no parsing. A short value needs all the evidence there is.
-        let settled = is_token(&values[0]) && found.iter().any(|candidate| !candidate.positional);
+        let settled =
+            is_token(&values[0]) && found.iter().any(|candidate| !candidate.positional && candidate.is_named());
         if reply.is_html() && !settled {
             found.extend(self.in_elements(at, values, &holds));
         }
@@ -92,10 +106,11 @@ impl Correlator<'_> {
         let texts = replies.iter().map(|reply| reply.text()).collect_vec();
         let boundaries = self.boundaries(&texts, values, Language::of(replies[0]));
         let candidate = |boundary: Boundary| Candidate {
-            context: boundary.context(),
+            context: boundary.context,
             // In JSON, a boundary that reaches into the item before depends on the order.
             positional: !boundary.agrees || (replies[0].json().is_some() && boundary.cut.after.contains('}')),
             by_row: false,
+            is_in_prose: boundary.is_in_prose,
             explanation: Explanation { at, extractor: Extractor::Body(boundary.cut), transforms: boundary.decode },
         };
         boundaries
@@ -110,16 +125,27 @@ impl Correlator<'_> {
         let texts: Option<Vec<_>> =
             replies.map(|(replay, reply)| leaf.extractor.extract(reply, &self.entries.row(replay)).ok()).collect();
         let candidate = |(transforms, mut context): (Vec<Transform>, Vec<String>)| {
+            let is_first_of_several = texts.iter().flatten().any(|text| match transforms.first() {
+                Some(Transform::Cut(cut)) => context.is_empty() && !cut.matches(text).all_equal(),
+                _ => false,
+            });
             context.extend(stems(&leaf.name));
             let by_row = leaf.extractor.texts().iter().any(|text| text.as_literal().is_none());
             Candidate {
                 explanation: Explanation { at, extractor: leaf.extractor.clone(), transforms },
                 context,
-                positional: leaf.positional,
+                positional: leaf.positional || is_first_of_several,
                 by_row,
+                is_in_prose: false,
             }
         };
-        texts.map(|texts| self.ways_within(&texts, values)).unwrap_or_default().into_iter().map(candidate).collect()
+        texts
+            .as_ref()
+            .map(|texts| self.ways_within(texts, values))
+            .unwrap_or_default()
+            .into_iter()
+            .map(candidate)
+            .collect()
     }
 
     /// The transforms that lead from each text to its value, with the words beside the value.
@@ -127,16 +153,38 @@ impl Correlator<'_> {
         if texts == values {
             return vec![(Vec::new(), Vec::new())];
         }
-        let language = if texts[0].contains("</") { Language::Html } else { Language::Plain };
+        let language = Language::of_text(&texts[0]);
         let boundaries = self.boundaries(&texts.iter().map(String::as_str).collect_vec(), values, language);
         let way = |boundary: Boundary| {
-            let mut context = boundary.context();
+            let mut context = boundary.context;
             if boundary.cut.after.ends_with('/') {
                 context.push("id".to_owned());
             }
             (std::iter::once(Transform::Cut(boundary.cut)).chain(boundary.decode).collect(), context)
         };
-        boundaries.into_iter().filter(|boundary| boundary.agrees || language == Language::Plain).map(way).collect()
+        let ways = boundaries
+            .into_iter()
+            .filter(|boundary| boundary.agrees || language == Language::Plain)
+            .map(way)
+            .collect_vec();
+        if ways.is_empty() && language == Language::Plain { self.after_a_separator(texts, values) } else { ways }
+    }
+
+    /// For the third of `A.B.C`, which has no stable text of its own before it.
+    fn after_a_separator(&self, texts: &[String], values: &[String]) -> Vec<(Vec<Transform>, Vec<String>)> {
+        const MOST_SEPARATORS: usize = 8;
+        let before = &texts[0][..whole_occurrences(&texts[0], &values[0]).next().unwrap_or_default()];
+        let Some(separator) = before
+            .chars()
+            .next_back()
+            .filter(|&c| ".:|,;/-_ ~".contains(c) && (2..=MOST_SEPARATORS).contains(&before.matches(c).count()))
+        else {
+            return Vec::new();
+        };
+        let skip = Transform::Cut(Cut { after: separator.to_string(), until: Until::AnyOf(String::new()) });
+        let rests: Option<Vec<_>> = texts.iter().map(|text| skip.apply(text, None)).collect();
+        let ways = rests.map(|rests| self.ways_within(&rests, values)).unwrap_or_default();
+        ways.into_iter().map(|(cuts, context)| (std::iter::once(skip.clone()).chain(cuts).collect(), context)).collect()
     }
 
     fn json_leaves(&self, node: &Node, path: &mut Vec<Step>, holds: &dyn Fn(&str) -> bool, leaves: &mut Vec<Leaf>) {
@@ -198,6 +246,7 @@ impl Correlator<'_> {
         let mut found = Vec::new();
         for (element, attribute) in places.take(MOST_PLACES) {
             let Some(text) = html::read(element, attribute) else { continue };
+            let is_in_prose = attribute.is_none() && text != values[0];
             for (transforms, mut context) in self.ways_within(&[text], &values[..1]).into_iter().take(1) {
                 let is_right = |replay: usize, element: ElementRef| {
                     html::read(element, attribute)
@@ -221,6 +270,7 @@ impl Correlator<'_> {
                     context,
                     positional: located.positional,
                     by_row,
+                    is_in_prose,
                 });
             }
         }

@@ -42,10 +42,12 @@ impl<'a> Index<'a> {
 }
 
 /// A static file is the same for everyone, but a script can be made for each visitor.
-fn can_supply(aligned: &Aligned) -> bool {
+pub fn can_supply(aligned: &Aligned) -> bool {
     let is_script = aligned.first().reply.headers.media_type().ends_with("script");
     let bodies = || aligned.samples.iter().map(|sample| sample.response.body.as_ref());
-    aligned.is_primary() || (is_script && bodies().all(|body| body.is_some()) && !bodies().all_equal())
+    // What the browser took from its cache came from an earlier response.
+    let is_news = aligned.first().response.status != 304;
+    (aligned.is_primary() && is_news) || (is_script && bodies().all(|body| body.is_some()) && !bodies().all_equal())
 }
 
 /// Runs of ASCII letters and digits. One that starts inside an escape also counts without it.
@@ -60,6 +62,7 @@ fn words_in(text: &str) -> impl Iterator<Item = &str> {
             (Some(b'\\'), _) => Some(1),
             _ => None,
         };
-        std::iter::once(word).chain(escape_length.and_then(|length| word.get(length..)))
+        let twice_escaped = word.get(4..).filter(|_| escape_length == Some(2) && word.starts_with("25"));
+        std::iter::once(word).chain(escape_length.and_then(|length| word.get(length..))).chain(twice_escaped)
     })
 }

@@ -103,7 +103,13 @@ impl Correlator<'_> {
             if is_list_item { listed.extend(locators) } else { beside.extend(locators) }
         }
         let scopes = html::ancestors(element)
-            .map(|ancestor| self.named(ancestor, |_| true))
+            .map(|ancestor| {
+                if ancestor.value().name() == "select" {
+                    self.identified(ancestor)
+                } else {
+                    self.named(ancestor, |_| true)
+                }
+            })
             .filter(|scope| !scope.tests.is_empty());
         let scoped = scopes.take(MOST_SCOPES).flat_map(|scope| anywhere(&[scope])).collect_vec();
         Some([listed, anywhere(&hinted(element)), anywhere(&[]), beside, scoped].concat())
@@ -147,6 +153,16 @@ impl Correlator<'_> {
                 by_name.chain(by_value).map(|control| Pattern { has: Some(Box::new(control)), ..base.clone() });
             patterns.splice(if base.tests.is_empty() { 0..0 } else { 1..1 }, known_by);
         }
+        let states = ["selected", "checked"].into_iter().filter(|state| element.attr(state).is_some());
+        let by_state = states.map(|state| vec![Test::Has(state.to_owned())]);
+        // A control whose name is a token is known by what it holds.
+        let by_value =
+            (wanted.attribute == Some("name")).then(|| self.by_attributes(element, &["type", "value"]).tests);
+        patterns.extend(
+            by_state
+                .chain(by_value)
+                .map(|tests| Pattern { tests: [base.tests.clone(), tests].concat(), ..base.clone() }),
+        );
         base.tests.extend(self.named(element, |_| true).tests);
         base.tests = base.tests.into_iter().unique().collect();
         patterns.push(base);

@@ -1,13 +1,21 @@
 //! Where values come from, and which source to trust when several fit every replay.
 
 mod boundaries;
-mod browser;
 mod candidates;
+mod clock;
+mod contents;
+mod cookies;
+mod counters;
+mod derived;
+mod digests;
 mod echoes;
 mod forms;
 mod index;
+mod layers;
 mod links;
 mod locate;
+mod random;
+mod scripts;
 
 use std::{
     cmp::Reverse,
@@ -15,16 +23,16 @@ use std::{
     rc::Rc,
 };
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use self::{candidates::Candidate, index::Index};
-pub use self::{echoes::Echo, forms::SubmittedForm};
+pub use self::{candidates::is_plain_key, echoes::Echo, forms::SubmittedForm};
 use super::{
     Correlator,
     shapes::{is_number, key_words, same, stems},
     sinks::{Sink, Site},
     traffic::Aligned,
-    variables::{self, Definition, Explanation},
+    variables::{self, Definition, Doubt, Explanation},
 };
 use crate::value::{Extractor, Text};
 
@@ -52,6 +60,7 @@ pub enum Demand {
 struct Rank {
     has_not_failed: bool,
     is_unambiguous: bool,
+    is_no_count: bool,
     is_own_write_on_subject: bool,
     on_subject: usize,
     is_own_write_with_key: bool,
@@ -60,6 +69,7 @@ struct Rank {
     by_row: bool,
     is_known_and_current: bool,
     recency: usize,
+    is_named: bool,
     is_known: bool,
     simplicity: Reverse<(u8, usize)>,
 }
@@ -67,13 +77,32 @@ struct Rank {
 pub struct Sources<'a> {
     index: Index<'a>,
     rejected: HashSet<Explanation>,
+    rejected_encodings: HashSet<Doubt>,
     searched: HashMap<(usize, Vec<String>), Rc<[Candidate]>>,
+    contents: HashMap<usize, Rc<[Vec<contents::Content>]>>,
+    /// The values that differed, in the order in which they were sent.
+    pub sent: Vec<Vec<String>>,
+    made: HashMap<Vec<String>, Text>,
+    /// By key and page: the first value, if it is a counter.
+    counters: HashMap<(String, Option<usize>), Option<i64>>,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(traffic: &'a [Aligned<'a>], rejected: HashSet<Explanation>) -> Self {
-        Self { index: Index::new(traffic), rejected, searched: HashMap::new() }
+    pub fn new(traffic: &'a [Aligned<'a>], doubts: HashSet<Doubt>) -> Self {
+        let (rejected, rejected_encodings) = doubts.into_iter().partition_map(|doubt| match doubt {
+            Doubt::Source(explanation) => Either::Left(explanation),
+            encoding => Either::Right(encoding),
+        });
+        let (searched, contents, sent, made, counters) = Default::default();
+        Self { index: Index::new(traffic), rejected, rejected_encodings, searched, contents, sent, made, counters }
     }
+}
+
+/// While one user works, the number of things moves in step with their ids.
+fn is_a_count(words: &[String]) -> bool {
+    words.iter().any(|word| {
+        word.ends_with("count") && word != "account" || ["total", "length", "size"].contains(&word.as_str())
+    })
 }
 
 impl Correlator<'_> {
@@ -81,7 +110,7 @@ impl Correlator<'_> {
     pub(super) fn find(&mut self, values: &[String], sink: &Sink, demand: Demand) -> Option<Text> {
         let known = self.variables.with_values(values).take(2).filter_map(|(_, definition)| match definition {
             Definition::Extracted(explanation) => Some(explanation.clone()),
-            Definition::Generated(..) => None,
+            _ => None,
         });
         let known = known.collect_vec();
         let responses = self.sources.index.holding(&values[0], sink.at, RECENT_RESPONSES, RECENT_WRITES);
@@ -100,6 +129,10 @@ impl Correlator<'_> {
             let is_known = known.contains(explanation);
             let rank = Rank {
                 has_not_failed: !self.sources.rejected.iter().any(|rejected| rejected.at == explanation.at),
+                is_no_count: !is_number(&values[0])
+                    || is_a_count(&key)
+                    || !(candidate.is_in_prose || is_a_count(&candidate.context))
+                    || same_key,
                 is_unambiguous: !candidate.positional,
                 is_own_write_on_subject: own_write && on_subject > 0,
                 on_subject,
@@ -111,6 +144,7 @@ impl Correlator<'_> {
                 is_known_and_current: is_known
                     && (is_number(&values[0]) || !user.is_primary() || Some(explanation.at) >= user.page),
                 recency: explanation.at,
+                is_named: candidate.is_named(),
                 is_known,
                 simplicity: Reverse((candidate.cost(), candidate.context.len())),
             };
@@ -128,6 +162,7 @@ impl Correlator<'_> {
         let is_object = sink.identifies() && sink.site != Site::Check && user.is_primary();
         self.variables.all[index].own_object |= is_object && !same(values);
         self.variables.all[index].is_sure = rank.is_own_write_on_subject;
+        self.variables.all[index].is_by_position = !rank.is_unambiguous;
         Some(variables::reference(index))
     }
 
@@ -138,6 +173,15 @@ impl Correlator<'_> {
             self.sources.searched.insert(key.clone(), found);
         }
         Rc::clone(&self.sources.searched[&key])
+    }
+
+    /// The latest responses that the browser had when it sent a request, the latest first.
+    fn recent_before(&self, at: usize) -> Vec<usize> {
+        let is_usable = |earlier: &usize| {
+            index::can_supply(&self.traffic[*earlier]) && self.traffic[*earlier].precedes(&self.traffic[at])
+        };
+        let recent = (0..at).rev().take(1024).filter(is_usable).take(RECENT_RESPONSES);
+        recent.chain(self.traffic[at].page).unique().collect()
     }
 
     /// Whether it reads the `Location` or the JSON with which the app answered a write.

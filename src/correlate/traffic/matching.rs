@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use itertools::{EitherOrBoth, Itertools};
 
 use super::Sample;
-use crate::{correlate::shapes::tokens, session::Role};
+use crate::{correlate::shapes::tokens, session::Role, value::json::Node};
 
 /// How many waiting requests of the same shape are compared with each one.
 const WINDOW: usize = 32;
@@ -36,8 +36,21 @@ pub fn match_up(replays: Groups<'_>) -> Result<(Groups<'_>, Groups<'_>), Box<Sam
 
 /// For each sample of `first`, the index of its counterpart in `other`.
 fn partners(first: &[Sample], other: &[Sample]) -> Vec<Option<usize>> {
-    let mut pairing = Pairing { first, other, partners: vec![None; first.len()], taken: vec![false; other.len()] };
+    let mut pairing = Pairing {
+        first,
+        other,
+        partners: vec![None; first.len()],
+        taken: vec![false; other.len()],
+        messages_are_done: false,
+    };
     pairing.documents();
+    pairing.pass(
+        |sample| sample.is_message().then(|| (sample.page, sample.step, sample.skeleton())),
+        |sample, _| sample.is_message(),
+    );
+    pairing.pass(|sample| (sample.page, sample.step), |a, b| a.is_message() && are_of_a_kind(a, b));
+    pairing.pass(|sample| sample.page, |a, b| a.is_message() && are_of_a_kind(a, b));
+    pairing.messages_are_done = true;
     pairing.pass(|sample| (sample.page, sample.exchange.url.clone(), sample.exchange.body.clone()), |_, _| true);
     pairing.pass(|sample| (sample.page, sample.exchange.url.clone()), |_, _| true);
     // Which page gets to ask for an icon or a font is a race.
@@ -56,6 +69,7 @@ struct Pairing<'a> {
     other: &'a [Sample<'a>],
     partners: Vec<Option<usize>>,
     taken: Vec<bool>,
+    messages_are_done: bool,
 }
 
 impl Pairing<'_> {
@@ -81,9 +95,9 @@ impl Pairing<'_> {
         let full_key =
             |sample: &Sample| (sample.role, sample.exchange.method.clone(), sample.reply.url.origin(), key(sample));
         let mut waiting: HashMap<_, VecDeque<usize>> = HashMap::new();
-        for (index, sample) in
-            self.other.iter().enumerate().filter(|(index, sample)| !self.taken[*index] && sample.role != Role::Document)
-        {
+        for (index, sample) in self.other.iter().enumerate().filter(|(index, sample)| {
+            !self.taken[*index] && sample.role != Role::Document && sample.is_message() != self.messages_are_done
+        }) {
             waiting.entry(full_key(sample)).or_default().push_back(index);
         }
         for (index, sample) in self.first.iter().enumerate() {
@@ -106,6 +120,16 @@ impl Pairing<'_> {
     fn join(&mut self, first: usize, other: usize) {
         self.partners[first] = Some(other);
         self.taken[other] = true;
+    }
+}
+
+/// Whether two messages differ in no more than values.
+fn are_of_a_kind(a: &Sample, b: &Sample) -> bool {
+    match [a, b].map(|sample| Node::parse(sample.message().trim_start_matches(|c: char| c.is_ascii_digit()))) {
+        [Some(a), Some(b)] => {
+            a.members().map(|(key, _)| key).eq(b.members().map(|(key, _)| key)) && a.items().len() == b.items().len()
+        }
+        _ => a.skeleton().split(' ').next() == b.skeleton().split(' ').next() || a.step == b.step,
     }
 }
 
@@ -135,11 +159,8 @@ fn one_segment_differs(a: &Sample, b: &Sample) -> bool {
 fn likeness(a: &Sample, b: &Sample) -> usize {
     const COMPARED_BYTES: usize = 2048;
     let text = |sample: &Sample| {
-        format!(
-            "{} {}",
-            sample.exchange.url,
-            String::from_utf8_lossy(&sample.body[..sample.body.len().min(COMPARED_BYTES)])
-        )
+        let content = if sample.is_received() { sample.reply.text().as_bytes() } else { &sample.body };
+        format!("{} {}", sample.exchange.url, String::from_utf8_lossy(&content[..content.len().min(COMPARED_BYTES)]))
     };
     let (a, b) = (text(a), text(b));
     tokens(&a).collect::<HashSet<_>>().intersection(&tokens(&b).collect()).count()

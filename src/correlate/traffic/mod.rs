@@ -1,6 +1,8 @@
 //! Lines up the requests of the replays, in an order that does not depend on races.
 
 mod matching;
+mod messages;
+mod polls;
 mod replay;
 
 use std::collections::HashMap;
@@ -8,6 +10,10 @@ use std::collections::HashMap;
 use bytes::Bytes;
 use itertools::Itertools;
 
+pub use self::{
+    messages::{BINARY, with_messages_as_exchanges},
+    polls::{Done, polling},
+};
 use super::{
     Notes,
     origins::Origins,
@@ -37,6 +43,8 @@ pub struct Sample<'a> {
     step: usize,
     /// How many documents had been asked for when the page that sent it was loaded.
     page: usize,
+    /// The same request, for as long as its job was not done.
+    pub polls: Vec<Sample<'a>>,
 }
 
 /// The same request in every replay.
@@ -67,7 +75,12 @@ impl<'a> Aligned<'a> {
     }
 
     pub fn writes(&self) -> bool {
-        !matches!(self.first().exchange.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+        self.first().writes()
+    }
+
+    /// A write, or a message that the page sent.
+    pub fn is_by_user(&self) -> bool {
+        self.writes() && !self.first().is_received()
     }
 
     /// Whether, in every replay, the browser had the response before it sent `later`.
@@ -94,6 +107,16 @@ impl Sample<'_> {
         let is_download =
             self.reply.headers.get("content-disposition").is_some_and(|value| value.starts_with("attachment"));
         !self.response.is_redirect() && self.reply.status != 204 && !is_download
+    }
+
+    fn writes(&self) -> bool {
+        !matches!(self.exchange.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+    }
+
+    /// The URL, the headers and the body, a line each, for searching.
+    pub fn sent_text(&self) -> String {
+        let headers = self.exchange.headers.0.iter().map(|(name, value)| format!("{name}: {value}")).join("\n");
+        format!("{}\n{headers}\n{}", self.exchange.url, String::from_utf8_lossy(&self.body))
     }
 
     fn started(&self) -> Time {
@@ -149,13 +172,16 @@ pub fn align<'a>(
         let reason = |sample: &Sample| {
             if sample.role == Role::Resource && kept.contains(&sample.exchange.url) { CACHED } else { ONE_REPLAY }
         };
-        left_out.extend(unmatched.iter().map(|sample| (reason(sample), sample.name())));
+        left_out.extend(
+            unmatched.iter().filter(|sample| !sample.is_received()).map(|sample| (reason(sample), sample.name())),
+        );
         left_out.extend(repeats.iter().map(|name| (CACHED, name.clone())));
     }
     let counts = left_out.into_iter().flat_map(|replay| replay.into_iter().counts());
     for ((reason, request), count) in counts.into_grouping_map().max() {
         notes.differs(reason, request, count);
     }
+    drop_messages_without_stream(&mut traffic);
     link(&mut traffic);
     Ok(traffic)
 }
@@ -196,7 +222,9 @@ fn settle_races(group: Vec<Aligned>) -> Vec<Aligned> {
     let (mut primary, files): (Vec<_>, Vec<_>) = group.into_iter().partition(Aligned::is_primary);
     if primary.len() <= MOST_CALLS_TO_ORDER {
         let key = |aligned: &Aligned| {
-            aligned.first().exchange.url.replace(|c: char| c.is_ascii_digit(), "") + &aligned.first().exchange.method
+            let exchange = aligned.first().exchange;
+            // A message may answer a request whose own response is still on its way.
+            (aligned.first().is_received(), exchange.url.replace(|c: char| c.is_ascii_digit(), "") + &exchange.method)
         };
         primary.sort_by_cached_key(key);
         for next in 0..primary.len() {
@@ -228,6 +256,19 @@ fn drop_cached_repeats(traffic: &mut Vec<Aligned>) -> Vec<String> {
         keep
     });
     dropped
+}
+
+fn drop_messages_without_stream(traffic: &mut Vec<Aligned>) {
+    let mut open = std::collections::HashSet::new();
+    traffic.retain(|aligned| {
+        let connections = aligned.samples.iter().map(|sample| sample.exchange.connection).collect_vec();
+        if aligned.is_page() {
+            open.clear();
+        } else if aligned.first().opens_stream() {
+            open.insert(connections.clone());
+        }
+        !aligned.first().is_message() || open.contains(&connections)
+    });
 }
 
 fn link(traffic: &mut [Aligned]) {

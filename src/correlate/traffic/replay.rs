@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use url::Url;
 
-use super::{Sample, name_of};
+use super::{Sample, messages::opens_stream, name_of, polls};
 use crate::{
     correlate::{Notes, origins::Origins, shapes::same_url},
     recording::{Bodies, Exchange, Recording, Response},
@@ -13,10 +13,10 @@ use crate::{
 };
 
 const OTHER_SITE: &str = "left out: another site (--allow-host includes it)";
-const STREAM: &str = "left out: a WebSocket or a stream that never ends";
+const STREAM: &str = "left out: a response that never ends";
+const CHALLENGED: &str = "left out: the app asked for Basic credentials, which a virtual user sends at once";
 const UNANSWERED: &str = "left out: cancelled, or never answered";
 const SUPERSEDED: &str = "left out: the page asked for the same document again at once";
-const UNCONDITIONAL: &str = "sent without its condition: the browser got 304, and a virtual user gets the content";
 
 const FILE_EXTENSIONS: &str = "js mjs css map ico png jpg jpeg gif svg webp avif woff woff2 ttf otf eot webmanifest";
 
@@ -28,13 +28,12 @@ pub fn samples<'a>(
     notes: &mut Notes,
 ) -> Vec<Sample<'a>> {
     let mut samples: Vec<Sample> = Vec::new();
-    // Indexes into `samples`.
-    let mut documents: Vec<usize> = Vec::new();
+    let mut document: Option<usize> = None;
     let mut full_responses: HashMap<&str, &Response> = HashMap::new();
-    for exchange in &replay.exchanges {
+    for (index, exchange) in replay.exchanges.iter().enumerate() {
         let Ok(url) = Url::parse(&exchange.url) else { continue };
         let name = || name_of(&exchange.method, &[url.path()]);
-        let role = role(exchange, &url, documents.last().map(|&at| &samples[at].reply));
+        let role = role(exchange, &url, document.map(|at| &samples[at].reply));
         if !origins.allows(&url) {
             let host = url.host_str().unwrap_or_default().to_owned();
             if role == Role::Document && !notes.needed_hosts.contains(&host) {
@@ -43,38 +42,47 @@ pub fn samples<'a>(
             left_out.push((OTHER_SITE, url.origin().ascii_serialization()));
             continue;
         }
-        let Some(response) = exchange.response.as_ref().filter(|response| !response.headers.is_stream()) else {
-            left_out.push((if exchange.response.is_some() { STREAM } else { UNANSWERED }, name()));
+        let Some(response) = &exchange.response else {
+            left_out.push((UNANSWERED, name()));
             continue;
         };
-        if exchange.ended.is_none() {
+        let is_endless = exchange.ended.is_none() || (response.headers.is_stream() && exchange.method == "GET");
+        // A stream that answers a write is no subscription, and has to be read to its end.
+        let is_replayable = opens_stream(exchange) || !is_endless;
+        if !is_replayable {
             left_out.push((STREAM, name()));
+            continue;
+        }
+        if is_challenge_that_was_met(replay, index) {
+            left_out.push((CHALLENGED, name()));
             continue;
         }
         let content = match full_responses.get(exchange.url.as_str()) {
             Some(&full) if response.status == 304 => full,
             _ => response,
         };
-        if role != Role::Resource && content.status != response.status {
-            left_out.push((UNCONDITIONAL, name()));
-        }
         if response.status == 200 && exchange.method == "GET" {
             full_responses.insert(&exchange.url, response);
         }
         // Ranges are not replayed.
         let status = if content.status == 206 { 200 } else { content.status };
         let reply = Reply::new(url, status, content.headers.clone(), bodies.get(content.body.as_ref()));
-        let mut sample = Sample {
-            exchange,
-            body: bodies.get(exchange.body.as_ref()),
-            response,
-            reply,
-            role,
-            step: step(replay, exchange),
-            page: 0,
-        };
-        if role != Role::Document {
-            sample.page = sending_page(exchange, &samples, &documents);
+        if role == Role::Document {
+            document = Some(samples.len());
+        }
+        let (body, step) = (bodies.get(exchange.body.as_ref()), step(replay, exchange));
+        samples.push(Sample { exchange, body, response, reply, role, step, page: 0, polls: Vec::new() });
+    }
+    on_their_pages(polls::fold(samples), left_out)
+}
+
+fn on_their_pages<'a>(all: Vec<Sample<'a>>, left_out: &mut Vec<(&'static str, String)>) -> Vec<Sample<'a>> {
+    let mut samples: Vec<Sample> = Vec::new();
+    // Indexes into `samples`.
+    let mut documents: Vec<usize> = Vec::new();
+    for mut sample in all {
+        if sample.role != Role::Document {
+            sample.page = sending_page(sample.exchange, &samples, &documents);
         } else if let Some(&previous) = documents.last().filter(|&&previous| supersedes(&sample, &samples[previous])) {
             left_out.push((SUPERSEDED, sample.name()));
             sample.page = documents.len();
@@ -87,6 +95,17 @@ pub fn samples<'a>(
         samples.push(sample);
     }
     samples
+}
+
+fn is_challenge_that_was_met(replay: &Recording, index: usize) -> bool {
+    let asked = &replay.exchanges[index];
+    let is_basic = |value: Option<&str>| value.is_some_and(|value| value.starts_with("Basic "));
+    let meets = |later: &Exchange| {
+        (&later.method, &later.url) == (&asked.method, &asked.url) && is_basic(later.headers.get("authorization"))
+    };
+    asked.response.as_ref().is_some_and(|response| response.status == 401)
+        && asked.headers.get("authorization").is_none()
+        && replay.exchanges[index + 1..].iter().take(64).any(meets)
 }
 
 fn step(replay: &Recording, exchange: &Exchange) -> usize {
@@ -122,6 +141,7 @@ fn role(exchange: &Exchange, url: &Url, page: Option<&Reply>) -> Role {
         Some("document") => Role::Document,
         Some("iframe" | "frame") => Role::Frame,
         Some("empty") => Role::Call,
+        _ if opens_stream(exchange) => Role::Call,
         _ if exchange.method != "GET" && !headers.is_navigation() => Role::Call,
         Some(_) => Role::Resource,
         // Over plain HTTP to another machine, browsers do not say what a request is for.

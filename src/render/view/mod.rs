@@ -2,6 +2,7 @@
 //! `docs/templates.md` describes it.
 
 mod annotations;
+mod dialects;
 mod pieces;
 mod request;
 

@@ -6,12 +6,12 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::{Named, Piece, Pieces};
+use super::{Named, Piece, Pieces, dialects};
 use crate::{
     names::{Namespace, identifier},
-    session::{Check, Extraction, Field, Generated, Header, Payload, Request},
+    session::{Check, Extraction, Field, Generated, Header, Payload, Poll, Request, Stream, StreamAct},
     value::{
-        Cut, Extractor, Part, Source, Text, Transform,
+        Cut, Extractor, Generator, Part, Source, Text, Transform,
         html::{Locator, Pattern, Test},
         json::Step,
     },
@@ -22,6 +22,7 @@ const UNEXPLAINED: &str = "UNEXPLAINED";
 
 /// The headers that every request has, each with its most common value, where most requests have that.
 fn shared_headers<'a>(requests: &[&'a Request]) -> Vec<&'a Header> {
+    let requests = requests.iter().filter(|request| request.stream.is_none()).collect_vec();
     let all = requests.iter().flat_map(|request| &request.headers);
     let by_name =
         all.into_group_map_by(|header| &header.name).into_values().filter(|headers| headers.len() == requests.len());
@@ -58,6 +59,7 @@ pub struct View<'a> {
     pub uses: BTreeSet<String>,
     /// The names of the transformed values met since this was last taken.
     pub derived_variables: Vec<String>,
+    polls: usize,
 }
 
 impl<'a> View<'a> {
@@ -70,11 +72,17 @@ impl<'a> View<'a> {
             derived: Vec::new(),
             uses: BTreeSet::new(),
             derived_variables: Vec::new(),
+            polls: 0,
         }
     }
 
     pub fn request(&mut self, request: &Request) -> Json {
-        let own_headers = request.headers.iter().filter(|header| !self.shared_headers.contains(header)).collect_vec();
+        let earlier_uses = std::mem::take(&mut self.uses);
+        let own_headers = request
+            .headers
+            .iter()
+            .filter(|header| request.stream.is_some() || !self.shared_headers.contains(header))
+            .collect_vec();
         let mut view = json!({
             "name": request.name,
             "role": request.role,
@@ -86,6 +94,13 @@ impl<'a> View<'a> {
             "url": self.text(&request.url),
             "headers": own_headers.into_iter().map(|header| self.header(header)).collect_vec(),
             "payload": request.payload.as_ref().map(|payload| self.payload(payload)),
+            "charset": request.charset.map(dialects::charset),
+            "reply_charset": request.reply_charset.map(dialects::charset),
+            "cookies": request.cookies.iter().map(|cookie| self.header(cookie)).collect_vec(),
+            "basic": request.basic_credentials().map(|value| self.text(value)),
+            "poll": request.poll.as_ref().map(|poll| self.poll(poll)),
+            "stream": request.stream.as_ref().map(|stream| self.stream(stream)),
+            "ends_streams": request.ends_streams,
             "unexplained": request.texts_sent().into_iter().flat_map(Text::unexplained).unique().collect_vec(),
         });
         view["derive_before"] = self.take_derived();
@@ -114,11 +129,40 @@ impl<'a> View<'a> {
             .collect();
         self.uses.extend((!request.resources.is_empty()).then(|| "resources".to_owned()));
         view["derive_after"] = self.take_derived();
+        self.uses.extend(request.charset.or(request.reply_charset).map(|_| "charset".to_owned()));
+        view["uses"] = json!(self.uses);
+        self.uses.extend(earlier_uses);
         view
     }
 
     fn generated(&mut self, made: &Generated) -> Json {
-        json!({ "variable": made.variable, "generator": self.kind(&made.generator) })
+        let mut generator = self.kind(&made.generator);
+        if let Generator::Date(date) = &made.generator {
+            let is_far =
+                date.shift_seconds != 0 || date.pieces().any(|piece| ["%a", "%b", "%-m", "%-d"].contains(&piece));
+            self.uses.extend(is_far.then(|| "far_date".to_owned()));
+            generator["pieces"] = date.pieces().collect();
+            generator["java"] = dialects::java_date(date).into();
+        }
+        json!({ "variable": made.variable, "generator": generator })
+    }
+
+    fn poll(&mut self, poll: &Poll) -> Json {
+        self.polls += 1;
+        let mut view = json!(poll);
+        view["number"] = self.polls.into();
+        view["longest_seconds"] = Poll::LONGEST_SECONDS.into();
+        view
+    }
+
+    fn stream(&mut self, stream: &Stream) -> Json {
+        self.uses.insert("streams".to_owned());
+        let mut view = self.kind(&stream.act);
+        view["number"] = stream.number.into();
+        if let StreamAct::Receive { marks } = &stream.act {
+            view["marks"] = marks.iter().map(|mark| json!(self.text(mark))).collect();
+        }
+        view
     }
 
     fn take_derived(&mut self) -> Json {
@@ -166,7 +210,7 @@ impl<'a> View<'a> {
                 extractor["steps"] = path.iter().map(step).collect();
                 extractor["json_path"] = json!(json_path(path));
             }
-            Extractor::Header(_) | Extractor::Url | Extractor::Field { .. } => {}
+            Extractor::Header(_) | Extractor::Headers(_) | Extractor::Url | Extractor::Field { .. } => {}
         }
         json!({
             "variable": extraction.variable,
@@ -198,8 +242,10 @@ impl<'a> View<'a> {
     fn transforms(&mut self, transforms: &[Transform]) -> Vec<Json> {
         let describe = |transform: &Transform| {
             let mut view = self.kind(transform);
-            if let Transform::Cut(cut) = transform {
-                describe_cut(cut, &mut view);
+            match transform {
+                Transform::Cut(cut) => describe_cut(cut, &mut view),
+                Transform::FormEncodeIn(charset) => view["charset"] = dialects::charset(*charset),
+                _ => {}
             }
             view
         };

@@ -42,7 +42,7 @@ pub fn jmeter(folder: &Path, properties: &[&str]) -> Samples {
     let log = fs::read_to_string(scratch.path().join("jmeter.log")).unwrap();
     // JMeter only logs a script that fails.
     let is_trouble = |line: &&str| line.contains(" ERROR ") || line.contains(" WARN o.a.c.j");
-    assert_eq!(log.lines().find(is_trouble), None);
+    assert_eq!(log.lines().skip_while(|line| !is_trouble(line)).take(8).collect::<Vec<_>>(), [""; 0]);
     let samples: Vec<Sample> =
         csv::Reader::from_path(scratch.path().join("samples.jtl")).unwrap().deserialize().map(Result::unwrap).collect();
     assert!(!samples.is_empty(), "JMeter took no samples");

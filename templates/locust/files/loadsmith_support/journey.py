@@ -12,11 +12,12 @@ from urllib.parse import urlsplit
 
 import gevent
 import gevent.pool
-from locust import HttpUser, task
+from locust import task
 
 from .cache import Cache
 from .first_write import FIRST_WRITE
-from .page import Failure, Page
+from .page import Failure, Page, Pending
+from .streaming import Streaming
 from .values import NOT_FOUND
 from .workload import DATA, ask, settings
 
@@ -26,7 +27,7 @@ DESCRIBES_BROWSER = re.compile("user-agent|accept-language|accept-encoding|sec-c
 THIS_MACHINE = re.compile(r"http://(localhost|127[.0-9]+)[:/]")
 
 
-class Journey(HttpUser):
+class Journey(Streaming):
     abstract = True
     title = ""
     # Its part of the rate.
@@ -46,6 +47,7 @@ class Journey(HttpUser):
         pass
 
     def on_start(self) -> None:
+        super().on_start()
         self.options: Any = self.environment.parsed_options
         origins = {name: getattr(self.options, name, None) or url for name, url in settings.origins.items()}
         origins["base_url"] = self.environment.host or origins["base_url"]
@@ -63,6 +65,7 @@ class Journey(HttpUser):
             self.is_signed_in = False
             with suppress(Failure):
                 self.end(self.values)
+        self.close_streams()
 
     def wait_time(self) -> float:
         """Locust would replace a user that stopped, so one that has finished waits for the end of the run."""
@@ -172,24 +175,41 @@ class Journey(HttpUser):
             try:
                 yield Page(response, url, self.step, self.fetch_files)
                 response.success()
+            except Pending:
+                self.is_pending = time.monotonic() < self.patience
+                failure = None if self.is_pending else Failure(f"{self.step}: not done in time")
+                response.failure(failure) if failure else response.success()
             except Failure as raised:
                 failure = raised
                 response.failure(raised)
         if failure:
             raise failure
 
+    def poll(self, pause_ms: int, longest_seconds: int) -> Iterator[None]:
+        """Goes round for as long as the request inside says that its job is not done."""
+        self.patience, self.is_pending = time.monotonic() + longest_seconds, False
+        yield
+        while self.is_pending:
+            self.is_pending = False
+            gevent.sleep(pause_ms / 1000)
+            self.waited += pause_ms / 1000
+            yield
+
     def fetch_files(self, page: Page, files: list[tuple[int, str]]) -> None:
         sent: Any = page.response.request.headers
         headers: dict[str, Any] = {name: None for name in settings.headers if not DESCRIBES_BROWSER.fullmatch(name)}
         is_page = "html" in page.response.headers.get("Content-Type", "")
         headers |= {"Accept": "*/*", "Referer": page.response.url if is_page else sent.get("Referer")}
+        basic = sent.get("Authorization", b"")
 
         def fetch(file: tuple[int, str]) -> str | None:
             status, url = file
+            is_behind_basic = basic.startswith(b"Basic ") and urlsplit(url)[:2] == urlsplit(page.url)[:2]
+            credentials = {"Authorization": basic} if is_behind_basic else {}
             with self.client.get(
                 url,
                 name="static files",
-                headers=headers | self.cache.conditions.get(url, {}),
+                headers=headers | self.cache.conditions.get(url, {}) | credentials,
                 allow_redirects=False,
                 timeout=TIMEOUTS,
                 catch_response=True,
@@ -208,3 +228,8 @@ class Journey(HttpUser):
 
     def cookie(self, name: str) -> str:
         return next((cookie.value or "" for cookie in self.client.cookies if cookie.name == name), NOT_FOUND)
+
+    def set_cookie(self, origin: str, name: str, value: str) -> None:
+        host = urlsplit(origin).hostname or ""
+        # The jar's name for a host without a dot.
+        self.client.cookies.set(name, value, domain=host if "." in host else f"{host}.local", path="/")

@@ -18,7 +18,13 @@ class Failure(Exception):
     """Fails the request, its action and the iteration."""
 
 
+class Pending(Exception):
+    """The job that is polled for is not done yet."""
+
+
 class Page:
+    charset = ""
+
     def __init__(self, response: Response, url: str, step: str, fetch: Callable[..., None]) -> None:
         self.response, self.url, self.step = response, url, step
         self.fetch_files = fetch
@@ -27,7 +33,8 @@ class Page:
     def text(self) -> str:
         declared = re.search(r"charset=\"?([\w-]+)", self.response.headers.get("Content-Type", ""))
         with suppress(LookupError):
-            return self.response.content.decode(declared[1] if declared else "utf-8", "replace").removeprefix("\ufeff")
+            charset = self.charset or (declared[1] if declared else "utf-8")
+            return self.response.content.decode(charset, "replace").removeprefix("\ufeff")
         return self.response.content.decode(errors="replace")
 
     @cached_property
@@ -42,6 +49,14 @@ class Page:
             got = self.response.status_code or repr(getattr(self.response, "error", None))
             self.fail(f"expected status {' or '.join(map(str, statuses))}, got {got}")
 
+    def wait_on(self, *statuses: int) -> None:
+        if self.response.status_code in statuses:
+            raise Pending
+
+    def wait_for(self, state: str, done: str | None = None) -> None:
+        if state == NOT_FOUND or done not in (None, state):
+            raise Pending
+
     def require(self, /, **values: str) -> None:
         for name, value in values.items():
             if value == NOT_FOUND:
@@ -55,6 +70,9 @@ class Page:
 
     def header(self, name: str) -> str:
         return next(iter(self.response.raw.headers.getlist(name)), NOT_FOUND)
+
+    def headers(self, name: str) -> str:
+        return "".join(f"{value}\n" for value in self.response.raw.headers.getlist(name))
 
     def json(self, *path: str | int | tuple[str, str]) -> str:
         """A step is a key, an index, or the key and value by which to pick an item."""

@@ -1,13 +1,15 @@
 """Transforms and generators. A value that was not found stays NOT_FOUND through all of them."""
 
 import base64
+import hashlib
 import html.entities
 import json
 import random
 import re
 import time
+import unicodedata
 import uuid
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 NOT_FOUND = "__NOT_FOUND__"
@@ -26,7 +28,16 @@ def url_decode(text: str) -> str:
 
 
 def form_encode(text: str) -> str:
-    return url_encode(text).replace("%20", "+")
+    return form_encode_in(text, "utf-8")
+
+
+def encode_in(text: str, charset: str) -> bytes:
+    """As in a browser's form, a character that the charset lacks becomes &#NUMBER;."""
+    return text.encode(charset, "xmlcharrefreplace")
+
+
+def form_encode_in(text: str, charset: str) -> str:
+    return quote(encode_in(text, charset), safe="* ").replace("~", "%7E").replace(" ", "+")
 
 
 def form_decode(text: str) -> str:
@@ -62,6 +73,46 @@ def base64_encode(text: str) -> str:
     return NOT_FOUND if NOT_FOUND in text else base64.b64encode(text.encode()).decode()
 
 
+def base64_decode(text: str) -> str:
+    plain = re.sub("[=\r\n]", "", text).replace("-", "+").replace("_", "/")
+    if NOT_FOUND in text or len(plain) % 4 == 1 or not re.fullmatch("[A-Za-z0-9+/]*", plain):
+        return NOT_FOUND
+    return base64.b64decode(plain + "==").decode(errors="replace")
+
+
+def url_safe(text: str) -> str:
+    return text.replace("+", "-").replace("/", "_")
+
+
+def unpad(text: str) -> str:
+    return text.replace("=", "")
+
+
+def digest(text: str, algorithm: str) -> str:
+    return NOT_FOUND if NOT_FOUND in text else hashlib.new(algorithm, text.encode()).hexdigest()
+
+
+def hex_to_base64(text: str) -> str:
+    return base64.b64encode(bytes.fromhex(text)).decode() if re.fullmatch("([0-9a-fA-F]{2})*", text) else NOT_FOUND
+
+
+def upper(text: str) -> str:
+    return text.upper()
+
+
+def lower(text: str) -> str:
+    return NOT_FOUND if NOT_FOUND in text else text.lower()
+
+
+def slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().replace("'", "").lower()
+    return NOT_FOUND if NOT_FOUND in text else "-".join(re.findall("[a-z0-9]+", plain))
+
+
+def add(text: str, number: int) -> str:
+    return str(int(text) + number) if re.fullmatch("[-+]?[0-9]{1,18}", text) else NOT_FOUND
+
+
 def crlf(text: str) -> str:
     return re.sub("\r\n?|\n", "\r\n", text)
 
@@ -81,6 +132,10 @@ def collapse_spaces(text: str) -> str:
 def cut(text: str, pattern: str) -> str:
     match = re.search(pattern, text)
     return match[1] if match and text != NOT_FOUND else NOT_FOUND
+
+
+def after_last(text: str, mark: str) -> str:
+    return text.rpartition(mark)[2] if mark in text else NOT_FOUND
 
 
 def resolve(link: str, base: str) -> str:
@@ -109,3 +164,11 @@ def now_milliseconds() -> str:
 
 def now_iso() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def now_as(pattern: str, shift_seconds: int) -> str:
+    now = datetime.now(timezone.utc) + timedelta(seconds=shift_seconds)
+    # Not every platform's strftime has these.
+    for code, text in ("%3f", f"{now.microsecond // 1000:03}"), ("%-m", str(now.month)), ("%-d", str(now.day)):
+        pattern = pattern.replace(code, text)
+    return now.strftime(pattern)

@@ -255,3 +255,127 @@ SUBROUTINE S_BASE64_ENCODE
   ENDIF
   SET g_text = g_out
 END SUBROUTINE
+
+SUBROUTINE S_BASE64_DECODE
+  IF (g_text CONTAINS C_NONE) THEN
+    RETURN
+  ENDIF
+  SET g_word = C_LETTERS + "+/-_"
+  SET g_out = ""
+  SET g_number = 0
+  SET g_high = 1
+  SET g_last = ~LENGTH(g_text) - 1
+  DO g_index = 0, g_last
+    SET g_char = ~EXTRACT(g_index, 1, g_text)
+    SET g_code = ~LOCATE(g_char, g_word)
+    SET g_at = ~LOCATE(g_char, "=~<CR>~<LF>")
+    IF (g_code >= 0) THEN
+      IF (g_code > 63) THEN
+        SET g_code = g_code - 2
+      ENDIF
+      SET g_number = g_number * 64 + g_code
+      SET g_high = g_high * 64
+    ELSEIF (g_at < 0) THEN
+      SET g_text = C_NONE
+      RETURN
+    ENDIF
+    IF (g_high >= 256) THEN
+      SET g_high = g_high / 256
+      SET g_code = g_number / g_high
+      SET g_number = g_number % g_high
+      CALL S_PUT_BYTE [g_code]
+    ENDIF
+  ENDDO
+  SET g_text = g_out
+  IF (g_high = 64) THEN
+    SET g_text = C_NONE
+  ENDIF
+END SUBROUTINE
+
+SUBROUTINE S_URL_SAFE
+  SET g_word = "-"
+  CALL S_REPLACE ["+"]
+  SET g_word = "_"
+  CALL S_REPLACE ["/"]
+END SUBROUTINE
+
+SUBROUTINE S_UNPAD
+  SET g_word = ""
+  CALL S_REPLACE ["="]
+END SUBROUTINE
+
+! Takes each letter from the half of C_LETTERS that starts at p_number.
+SUBROUTINE S_SET_CASE [p_number]
+  IF (g_text CONTAINS C_NONE) THEN
+    RETURN
+  ENDIF
+  SET g_out = ""
+  SET g_last = ~LENGTH(g_text) - 1
+  DO g_index = 0, g_last
+    SET g_char = ~EXTRACT(g_index, 1, g_text)
+    SET g_code = ~LOCATE(g_char, C_BYTES)
+    SET g_at = ~LOCATE(g_char, C_LETTERS)
+    IF (g_code > 127) THEN
+      SET g_out = g_out + g_char
+      CALL S_FAIL ["SCL knows the letter case of ASCII only"]
+    ELSEIF ((g_at >= 0) AND (g_at < 52)) THEN
+      SET g_at = g_at % 26 + p_number
+      SET g_out = g_out + ~EXTRACT(g_at, 1, C_LETTERS)
+    ELSE
+      SET g_out = g_out + g_char
+    ENDIF
+  ENDDO
+  SET g_text = g_out
+END SUBROUTINE
+
+SUBROUTINE S_UPPER
+  CALL S_SET_CASE [0]
+END SUBROUTINE
+
+SUBROUTINE S_LOWER
+  CALL S_SET_CASE [26]
+END SUBROUTINE
+
+SUBROUTINE S_SLUG
+  CALL S_LOWER
+  IF (g_text CONTAINS C_NONE) THEN
+    RETURN
+  ENDIF
+  SET g_out = ""
+  SET g_word = ""
+  DO g_index = 0, g_last
+    SET g_char = ~EXTRACT(g_index, 1, g_text)
+    IF (C_LETTERS CONTAINS g_char) THEN
+      SET g_out = g_out + g_word + g_char
+      SET g_word = ""
+    ELSEIF ((g_char <> "'") AND (g_out <> "")) THEN
+      SET g_word = "-"
+    ENDIF
+  ENDDO
+  SET g_text = g_out
+END SUBROUTINE
+
+! Adds p_status to g_text, or with a p_count of 1 takes it away.
+SUBROUTINE S_ADD_NUMBER [p_status, p_count]
+  SET g_high = p_status
+  IF (p_count = 1) THEN
+    SET g_high = 0 - p_status
+  ENDIF
+  SET g_size = ~LENGTH(g_text)
+  SET g_number = -1
+  IF (g_text = "-1") THEN
+    SET g_number = 0
+    SET g_high = g_high - 1
+  ELSEIF ((g_size > 7) AND (g_text <> C_NONE)) THEN
+    CALL S_FAIL ["a number is too long for SCL"]
+  ELSE
+    SET g_digits = g_text
+    CALL S_NUMBER [10]
+  ENDIF
+  SET g_text = C_NONE
+  IF (g_number >= 0) THEN
+    SET g_number = g_number + g_high
+    CALL S_DIGITS [g_number, 1]
+    SET g_text = g_digits
+  ENDIF
+END SUBROUTINE

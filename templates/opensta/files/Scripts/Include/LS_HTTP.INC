@@ -177,6 +177,21 @@ SUBROUTINE S_HEADER
   ENDIF
 END SUBROUTINE
 
+! g_text becomes a line for each response header g_after.
+SUBROUTINE S_HEADERS
+  SET g_text = ""
+  SET g_rest = "^J" + g_head
+  SET g_after = "^J" + g_after + ":"
+L_NEXT:
+  CALL S_SPLIT_BLIND [g_after]
+  IF (g_at >= 0) THEN
+    CALL S_SKIP [" "]
+    CALL S_SPLIT_ANY ["~<CR>~<LF>"]
+    SET g_text = g_text + g_left + "^J"
+    GOTO L_NEXT
+  ENDIF
+END SUBROUTINE
+
 ! p_tag lists the statuses that pass.
 SUBROUTINE S_RECEIVED [p_tag]
   SET h_page = ""
@@ -279,6 +294,12 @@ SUBROUTINE S_GET_FILES
   DO r_index = 1, r_count
     SET g_url = r_url[r_index]
     SET g_headers = C_BROWSER + r_referrer + "Accept: */*^J"
+    IF (r_basic <> "") THEN
+      SET g_at = ~LOCATE(r_origin, g_url)
+      IF (g_at = 0) THEN
+        SET g_headers = g_headers + r_basic
+      ENDIF
+    ENDIF
     CALL S_ADDRESS [g_headers]
     GET URI g_url + " HTTP/1.0" ON r_connection[r_index] &
       HEADER g_headers &

@@ -169,6 +169,18 @@ L_MISS:
   SET g_text = C_NONE
 END SUBROUTINE
 
+! Keeps what follows the last g_after.
+SUBROUTINE S_AFTER_LAST
+  SET g_rest = g_text
+  SET g_text = C_NONE
+L_NEXT:
+  CALL S_SPLIT [g_after]
+  IF (g_at >= 0) THEN
+    SET g_text = g_rest
+    GOTO L_NEXT
+  ENDIF
+END SUBROUTINE
+
 ! g_digits becomes p_number, with at least p_count digits. CONVERT is not to be trusted.
 SUBROUTINE S_DIGITS [p_number, p_count]
   SET g_digits = ""

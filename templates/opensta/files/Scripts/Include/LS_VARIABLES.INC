@@ -66,6 +66,7 @@ INTEGER g_next
 INTEGER g_code
 INTEGER g_number
 INTEGER g_high
+INTEGER g_polls
 
 ! HTML: LS_HTML.INC
 CHARACTER*65535 h_page
@@ -141,6 +142,8 @@ CHARACTER*256 g_host
 CHARACTER*256 g_length
 CHARACTER*256 c_domain
 INTEGER g_status
+CHARACTER*512 r_origin
+CHARACTER*4096 r_basic
 INTEGER r_count
 INTEGER r_index
 CHARACTER*8192 r_url [6]
