@@ -136,6 +136,17 @@ pub fn restrict_to_owner(path: &Path) -> io::Result<()> {
     platform::restrict_to_owner(path)
 }
 
+/// Makes two folders change places in one step, where the system can.
+pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+    }
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    Err(io::Error::new(io::ErrorKind::Unsupported, format!("cannot exchange {} and {}", a.display(), b.display())))
+}
+
 #[cfg(unix)]
 mod platform {
     use std::{

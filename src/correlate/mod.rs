@@ -23,6 +23,7 @@ use bytes::Bytes;
 use self::{entries::Entries, origins::Origins, sinks::Jar, sources::Sources, traffic::Aligned, variables::Variables};
 pub use self::{
     notes::{Difference, Notes, Reason},
+    shapes::is_token,
     variables::{Doubt, Evidence},
 };
 use crate::{

@@ -126,7 +126,7 @@ class Journey(Streaming):
         )
 
     @contextmanager
-    def action(self, name: str, step: str) -> Iterator[None]:
+    def action(self, name: str, step: str, think_ms: tuple[int, int] | None = None) -> Iterator[None]:
         """A transaction, and the think time after it."""
         self.step, started, failure = step, time.perf_counter(), None
         self.waited = 0.0
@@ -139,7 +139,7 @@ class Journey(Streaming):
         self.report(name, seconds, failure)
         if failure:
             raise failure
-        gevent.sleep(random.uniform(*settings.think_ms) * self.options.think / 1000)
+        gevent.sleep(random.uniform(*(think_ms or settings.think_ms)) * self.options.think / 1000)
 
     @contextmanager
     def request(
