@@ -3,8 +3,10 @@
 //! Any `userNN` can sign in with the password in `users.csv`.
 
 mod pages;
+mod release;
 mod routes;
 mod store;
 
+pub use release::Release;
 pub use routes::router;
 pub use store::{Faults, Order, Shop};

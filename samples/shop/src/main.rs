@@ -1,6 +1,6 @@
 use std::{io, net::Ipv4Addr};
 
-use sample_shop::{Shop, router};
+use sample_shop::{Release, Shop, router};
 use tokio::net::TcpListener;
 
 const DEFAULT_PORT: u16 = 18200;
@@ -8,8 +8,15 @@ const DEFAULT_PORT: u16 = 18200;
 #[tokio::main]
 async fn main() -> io::Result<()> {
     let port = std::env::args().nth(1).map_or(Ok(DEFAULT_PORT), |port| port.parse());
-    let port = port.map_err(|_| io::Error::other("usage: sample-shop [PORT], where 0 picks a free port"))?;
+    let usage =
+        || io::Error::other("usage: sample-shop [PORT [RELEASE]], where port 0 is any, and the release is 1 or 2");
+    let (port, shop) = (port.map_err(|_| usage())?, Shop::default());
+    match std::env::args().nth(2).as_deref() {
+        None | Some("1") => {}
+        Some("2") => shop.deploy(Release::Second),
+        Some(_) => return Err(usage()),
+    }
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
     println!("http://{}", listener.local_addr()?);
-    axum::serve(listener, router(Shop::default())).await
+    axum::serve(listener, router(shop)).await
 }

@@ -3,11 +3,15 @@
 use axum::response::Html;
 use htmlize::escape_all_quotes as escape;
 
-use crate::store::{Faults, Order, Visit};
+use crate::{
+    Release,
+    store::{Faults, Order, Visit},
+};
 
 pub struct Pages<'a> {
     pub visit: &'a Visit,
     pub faults: &'a Faults,
+    pub release: Release,
 }
 
 impl Pages<'_> {
@@ -18,6 +22,8 @@ impl Pages<'_> {
                 format!(r#"<span id="user">{}</span>{}"#, escape(user), self.form("logout", "/logout", "", "Sign out"))
             },
         );
+        let [icon, style, script, logo] =
+            ["icon.svg", "shop.css", "shop.js", "logo.svg"].map(|name| self.release.asset(name));
         Html(format!(
             r#"<!doctype html>
 <html lang="en">
@@ -25,12 +31,12 @@ impl Pages<'_> {
 <meta charset="utf-8">
 <meta name="request-token" content="{token}">
 <title>{title} - Sample shop</title>
-<link rel="icon" href="/static/icon.svg">
-<link rel="stylesheet" href="/static/shop.css">
-<script src="/static/shop.js" defer></script>
+<link rel="icon" href="{icon}">
+<link rel="stylesheet" href="{style}">
+<script src="{script}" defer></script>
 </head>
 <body>
-<header><img src="/static/logo.svg" alt="Sample shop"><nav>{account}</nav></header>
+<header><img src="{logo}" alt="Sample shop"><nav>{account}</nav></header>
 <main><h1>{title}</h1>
 {main}
 </main>
@@ -41,7 +47,8 @@ impl Pages<'_> {
     }
 
     fn form(&self, id: &str, action: &str, fields: &str, button: &str) -> String {
-        let token = format!(r#"<input type="hidden" value="{}" name="form_token">"#, self.visit.token);
+        let token =
+            format!(r#"<input type="hidden" value="{}" name="{}">"#, self.visit.token, self.release.token_field());
         let token = if self.faults.no_form_token { "" } else { &token };
         format!(r#"<form id="{id}" method="post" action="{action}">{token}{fields}<button>{button}</button></form>"#)
     }

@@ -12,6 +12,7 @@ use axum::{
 use serde_json::{Value, json};
 
 use crate::{
+    Release,
     pages::Pages,
     store::{Faults, PRODUCTS, Shop, Visit, password_is_right, random_token},
 };
@@ -28,7 +29,9 @@ pub fn router(shop: Shop) -> Router {
         .route("/logout", post(logout))
         .route("/products/{id}", get(product))
         .route("/api/cart", post(add_to_cart))
-        .route("/carts/{id}", get(cart))
+        .route("/api/stock/{id}", get(stock))
+        .route("/carts", get(cart_by_query))
+        .route("/carts/{id}", get(cart_by_path))
         .route("/orders", post(place_order))
         .route("/orders/{id}", get(order))
         .route("/orders/{id}/messages", post(add_message))
@@ -44,6 +47,7 @@ struct Visitor {
     id: String,
     visit: Visit,
     faults: Faults,
+    release: Release,
 }
 
 impl FromRequestParts<Shop> for Visitor {
@@ -58,9 +62,13 @@ impl FromRequestParts<Shop> for Visitor {
         let is_public = matches!(request.uri.path(), "/login" | "/join");
         let mut state = shop.state();
         match state.visits.get(id) {
-            Some(visit) if visit.user.is_some() || is_public => {
-                Ok(Self { shop: shop.clone(), id: id.to_owned(), visit: visit.clone(), faults: state.faults.clone() })
-            }
+            Some(visit) if visit.user.is_some() || is_public => Ok(Self {
+                shop: shop.clone(),
+                id: id.to_owned(),
+                visit: visit.clone(),
+                faults: state.faults.clone(),
+                release: state.release,
+            }),
             Some(_) => Err(Redirect::to("/login").into_response()),
             None => Err(with_cookie(&state.begin_visit(None), if is_public { request.uri.path() } else { "/login" })),
         }
@@ -69,13 +77,18 @@ impl FromRequestParts<Shop> for Visitor {
 
 impl Visitor {
     fn pages(&self) -> Pages<'_> {
-        Pages { visit: &self.visit, faults: &self.faults }
+        Pages { visit: &self.visit, faults: &self.faults, release: self.release }
     }
 
     fn check_form(&self, fields: &Fields) -> Answer<()> {
-        (self.faults.no_form_token || fields.get("form_token") == Some(&self.visit.token))
+        (self.faults.no_form_token || fields.get(self.release.token_field()) == Some(&self.visit.token))
             .then_some(())
             .ok_or(StatusCode::FORBIDDEN)
+    }
+
+    fn cart_page(&self, release: Release, id: &str) -> Answer<Html<String>> {
+        (self.release == release).then_some(()).ok_or(StatusCode::NOT_FOUND)?;
+        Ok(self.pages().cart(id, self.items_in(id)?))
     }
 
     fn items_in(&self, cart: &str) -> Answer<&[&'static str]> {
@@ -160,8 +173,16 @@ async fn add_to_cart(visitor: Visitor, headers: HeaderMap, Json(item): Json<Valu
     Ok(Json(json!({ "cart": { "id": id, "count": items.len() }, "message": format!("{name} is in your cart") })))
 }
 
-async fn cart(visitor: Visitor, Path(id): Path<String>) -> Answer<Html<String>> {
-    Ok(visitor.pages().cart(&id, visitor.items_in(&id)?))
+async fn stock(Path(id): Path<u64>) -> Answer<Json<Value>> {
+    Ok(Json(json!({ "name": product_name(id)?, "left": 12 })))
+}
+
+async fn cart_by_query(visitor: Visitor, Query(query): Query<Fields>) -> Answer<Html<String>> {
+    visitor.cart_page(Release::First, field(&query, "id"))
+}
+
+async fn cart_by_path(visitor: Visitor, Path(id): Path<String>) -> Answer<Html<String>> {
+    visitor.cart_page(Release::Second, &id)
 }
 
 async fn place_order(visitor: Visitor, Form(fields): Form<Fields>) -> Answer<Redirect> {
@@ -191,12 +212,14 @@ async fn add_message(visitor: Visitor, Path(id): Path<usize>, Form(fields): Form
     Ok(Redirect::to(&format!("/orders/{id}")))
 }
 
-async fn static_file(Path(name): Path<String>) -> Answer<impl IntoResponse> {
-    let (content_type, content) = match name.as_str() {
-        "shop.css" => ("text/css", include_str!("../static/shop.css")),
-        "shop.js" => ("text/javascript", include_str!("../static/shop.js")),
-        "logo.svg" | "icon.svg" => ("image/svg+xml", include_str!("../static/logo.svg")),
-        _ => return Err(StatusCode::NOT_FOUND),
+async fn static_file(State(shop): State<Shop>, Path(name): Path<String>) -> Answer<impl IntoResponse> {
+    let release = shop.state().release;
+    let is = |plain: &str| release.asset(plain).split(['/', '?']).any(|piece| piece == name);
+    let (content_type, content) = match () {
+        () if is("shop.css") => ("text/css", include_str!("../static/shop.css").to_owned()),
+        () if is("shop.js") => ("text/javascript", release.script()),
+        () if is("logo.svg") || is("icon.svg") => ("image/svg+xml", include_str!("../static/logo.svg").to_owned()),
+        () => return Err(StatusCode::NOT_FOUND),
     };
     Ok(([(header::CONTENT_TYPE, content_type), (header::CACHE_CONTROL, "max-age=3600")], content))
 }

@@ -8,6 +8,8 @@ use std::{
 
 use serde::Serialize;
 
+use crate::Release;
+
 pub const PRODUCTS: [(u32, &str); 4] =
     [(101, "Copper kettle"), (102, "Linen apron"), (103, "Walnut board"), (104, "Copper pan")];
 
@@ -22,6 +24,7 @@ pub(crate) struct State {
     pub visits: HashMap<String, Visit>,
     pub orders: Vec<Order>,
     pub faults: Faults,
+    pub release: Release,
     /// Those who have signed up.
     pub members: Vec<String>,
 }
@@ -63,6 +66,10 @@ impl Shop {
 
     pub fn members(&self) -> Vec<String> {
         self.state().members.clone()
+    }
+
+    pub fn deploy(&self, release: Release) {
+        self.state().release = release;
     }
 
     pub fn set_faults(&self, faults: Faults) {

@@ -8,7 +8,7 @@ document.querySelector("#add")?.addEventListener("click", async (event) => {
     body: JSON.stringify({ product: Number(event.target.dataset.product), request: Date.now() }),
   });
   const { cart, message } = await response.json();
-  const link = Object.assign(document.createElement("a"), { href: `/carts/${cart.id}`, textContent: "Check out" });
+  const link = Object.assign(document.createElement("a"), { href: `/carts?id=${cart.id}`, textContent: "Check out" });
   const added = document.querySelector("#added");
   added.textContent = message;
   added.after(link);
