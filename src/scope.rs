@@ -1,5 +1,7 @@
 //! Which of a session's transactions a requirement speaks of.
 
+use itertools::Itertools;
+
 use crate::{
     environment::Scope,
     session::{Action, Phase, Role, Session, TestCase},
@@ -17,17 +19,19 @@ pub struct Counted {
 
 /// The name of an action's transaction in scripts and results.
 pub fn action_label(session: &Session, case: &TestCase, action: &Action) -> String {
-    if session.test_cases.len() > 1 { format!("{}: {}", case.name, action.name) } else { action.name.clone() }
+    let owner = action.module_name().or((session.test_cases.len() > 1).then_some(&case.name));
+    owner.map_or_else(|| action.name.clone(), |owner| format!("{owner}: {}", action.name))
 }
 
 impl Scope {
     /// The labels that a time limit is judged on, each by itself.
     pub fn timed(&self, session: &Session) -> Vec<String> {
         let things = if *self == Self::System { "transactions" } else { "iterations" };
-        self.counted(session, things).into_iter().map(|counted| counted.label).collect()
+        self.counted(session, things).into_iter().map(|counted| counted.label).unique().collect()
     }
 
-    /// What a throughput of `things` adds up. An unknown thing, such as `orders`, is an iteration.
+    /// What a throughput of `things` adds up. An unknown thing, such as `orders`, is an iteration. A label is listed
+    /// as often as an iteration of each test case reaches it.
     pub fn counted(&self, session: &Session, things: &str) -> Vec<Counted> {
         let worth_of = worth_of_action(things);
         let in_case = |(index, case): (usize, &TestCase)| {

@@ -13,7 +13,7 @@ use crate::{Result, convert, script::side::Choice};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Selenium IDE projects (.side)
-    #[arg(required = true, value_name = "INPUT")]
+    #[arg(value_name = "INPUT")]
     scripts: Vec<PathBuf>,
     /// The folder to write
     #[arg(long, value_name = "DIR")]
@@ -44,6 +44,9 @@ pub struct Arguments {
     /// Correlate the folder's recordings again, and start no browser
     #[arg(long)]
     from_recordings: bool,
+    /// Write nothing, and exit 1 if the folder's scripts are stale
+    #[arg(long, conflicts_with = "force")]
+    check: bool,
     /// Replace generated files even if they were edited
     #[arg(long)]
     force: bool,
@@ -67,6 +70,7 @@ pub async fn run(arguments: Arguments, out: Output) -> Result<u8> {
         verify: !arguments.no_verify,
         from_recordings: arguments.from_recordings,
         force: arguments.force,
+        check: arguments.check,
         allowed_hosts: arguments.allow_host,
         connection: arguments.connection.into(),
     };

@@ -1,18 +1,23 @@
 //! The command line: arguments in, one library call, text or JSON out.
 
 mod arguments;
+mod compare;
 mod convert;
+mod diff;
 mod doctor;
 mod progress;
 mod render;
+mod repeat;
 mod requirements;
+mod review;
 mod run;
 mod summary;
+mod table;
 mod verify;
 
-use std::{io::Write, process::ExitCode};
+use std::{ffi::OsString, io::Write, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::{Error, Result, process, stored};
@@ -36,28 +41,36 @@ enum Command {
     Render(render::Arguments),
     /// Play a converted session against the live app
     Verify(verify::Arguments),
+    /// Say what changed between two conversions; exit 1 if anything did
+    Diff(diff::Arguments),
     /// Check performance requirements, and turn them into test environments
     #[command(subcommand)]
     Requirements(requirements::Command),
     /// Put the app under load with JMeter, and judge the requirements
     Run(Box<run::Arguments>),
+    /// Say whether any transaction is slower, or fails more often, than in an earlier run
+    Compare(compare::Arguments),
     /// Say which programs are missing, and how to get them
     Doctor,
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, json } = Cli::parse();
+    let given = Cli::command().get_matches();
+    let Cli { command, json } = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
     let _ = miette::set_hook(Box::new(|_| Box::new(miette::MietteHandlerOpts::new().wrap_lines(false).build())));
     let out = Output { json };
     // `run` stops by itself on Ctrl-C, to keep its results and tear down.
     let handles_interrupts = matches!(command, Command::Run(_));
     let run = async {
-        match command {
+        let repeated = given.subcommand_matches("convert").map(repeat::arguments).transpose()?.unwrap_or_default();
+        match if repeated.is_empty() { command } else { with_more(repeated)? } {
             Command::Convert(arguments) => convert::run(*arguments, out).await,
             Command::Render(arguments) => render::run(arguments, out),
             Command::Verify(arguments) => verify::run(arguments, out).await,
             Command::Requirements(command) => requirements::run(command, out),
             Command::Run(arguments) => run::run(*arguments, out).await,
+            Command::Diff(arguments) => diff::run(&arguments, out),
+            Command::Compare(arguments) => compare::run(&arguments, out),
             Command::Doctor => Ok(doctor::run(out)),
         }
     };
@@ -77,6 +90,18 @@ pub fn main() -> ExitCode {
     }))
 }
 
+fn with_more(arguments: Vec<OsString>) -> Result<Command> {
+    let given = std::env::args_os().take_while(|word| word != "--");
+    let unusable = |cause: clap::Error| {
+        let cause = cause.to_string();
+        Error::input(format!(
+            "cannot repeat the last conversion: {}",
+            cause.lines().next().unwrap_or_default().trim_start_matches("error: ")
+        ))
+    };
+    Cli::try_parse_from(given.chain(arguments)).map(|cli| cli.command).map_err(unusable)
+}
+
 #[derive(Clone, Copy)]
 struct Output {
     json: bool,
@@ -92,6 +117,7 @@ impl Output {
 
 fn report(mut error: Error) {
     error.message = printable(&error.message);
+    error.help = error.help.as_deref().map(printable);
     let _ = write!(std::io::stderr(), "{:?}", miette::Report::new(error));
 }
 

@@ -64,7 +64,7 @@ pub struct Arguments {
     from_results: Option<PathBuf>,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().map(Duration::from_secs).filter(|time| *time <= LONGEST_DURATION);
     seconds.or_else(|| parse_duration(text)).ok_or_else(|| "expected a time like 90s, 5m or 2h, up to 720h".into())
 }
@@ -139,18 +139,11 @@ fn run_lines(run: &Run) -> Vec<String> {
 }
 
 fn table<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<String> {
-    let mut rows = rows.map(|row| (row.label.as_str(), cells(row))).collect_vec();
+    let mut rows = rows.map(|row| (row.label.clone(), cells(row))).collect_vec();
     if !rows.is_empty() {
-        rows.insert(0, ("Times in ms", COLUMNS.map(String::from).into()));
+        rows.insert(0, ("Times in ms".to_owned(), COLUMNS.map(String::from).into()));
     }
-    let label_width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or_default().min(60);
-    let width = |column: usize| rows.iter().map(|(_, cells)| cells[column].len()).max().unwrap_or_default();
-    let widths = (0..COLUMNS.len()).map(width).collect_vec();
-    let line = |(label, cells): &(&str, Vec<String>)| {
-        let cells = cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}")).join("  ");
-        format!("  {label:<label_width$}  {cells}")
-    };
-    rows.iter().map(line).collect()
+    super::table::lines(&rows)
 }
 
 fn verdict_line(verdict: &Verdict) -> String {

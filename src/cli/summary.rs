@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Output, report};
+use super::{Output, report, review};
 use crate::{
     Error,
     convert::{CaseSummary, Summary},
@@ -13,13 +13,13 @@ const LISTED_VARIABLES: usize = 8;
 
 /// Shows the summary and its problems, and returns the exit code.
 pub fn show(summary: &Summary, out: Output) -> u8 {
-    out.result(summary, || text(summary));
+    out.result(summary, || text(summary) + &review::text(summary));
     for problem in &summary.problems {
         let mut error = Error::failed(&problem.message);
         error.help.clone_from(&problem.help);
         report(error);
     }
-    u8::from(!summary.problems.is_empty())
+    u8::from(!summary.problems.is_empty() || review::is_stale(summary))
 }
 
 fn text(summary: &Summary) -> String {

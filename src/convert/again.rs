@@ -14,11 +14,10 @@ use crate::{
     Error, Result,
     config::{self, Config},
     data::Pool,
-    environment,
+    decisions, environment,
     output::{Change, Folder},
     player::{self, Replays, Stage},
     session::{self, Origin, Session, Trust},
-    workload,
 };
 
 pub struct RenderOptions {
@@ -38,7 +37,7 @@ pub struct VerifyOptions {
 /// The folder's session, with the workload applied, and the notices that this gave.
 pub fn session_and_config(folder: &Folder) -> Result<(Session, Config, Vec<String>)> {
     let (mut session, config) = (folder.session()?, folder.config()?);
-    let notices = workload::apply(&config.test_cases, &mut session)?;
+    let notices = decisions::apply(&config, &mut session)?;
     Ok((session, config, notices))
 }
 
@@ -102,7 +101,9 @@ pub async fn verify(options: &VerifyOptions, progress: &dyn Progress) -> Result<
         let proof = player::prove(case, &stage, &rows.for_proof(pool, &[])?, &Replays::default()).await;
         cases.push(CaseSummary::new(case, Default::default(), &[], vec![proof]));
     }
-    Ok(Summary::of_cases(cases, &[]))
+    let mut summary = Summary::of_cases(cases, &[]);
+    summary.show_stored_divergences(&session, &folder);
+    Ok(summary)
 }
 
 /// `moves` names each origin by its name, host or URL.

@@ -33,6 +33,8 @@ pub struct Options {
     pub verify: bool,
     pub from_recordings: bool,
     pub force: bool,
+    /// Compare with the folder, and write nothing.
+    pub check: bool,
     pub allowed_hosts: Vec<String>,
     pub connection: Connection,
 }
@@ -89,10 +91,15 @@ impl Options {
             scripts: self.scripts.iter().map(relative).collect(),
             data: self.data.as_ref().map(relative),
             base_url: self.base_url.as_ref().map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path())),
-            templates: None,
             tests: self.choice.tests.clone(),
             suite: self.choice.suite.clone(),
             allowed_hosts: self.allowed_hosts.clone(),
+            replays: Some(self.replays),
+            wait_seconds: Some(self.wait.as_secs()),
+            insecure: self.connection.insecure,
+            ca_file: self.connection.ca_file.as_ref().map(relative),
+            resolve: self.connection.addresses.iter().map(|(host, address)| format!("{host}={address}")).collect(),
+            ..Inputs::default()
         }
     }
 }

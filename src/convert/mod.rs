@@ -4,6 +4,7 @@ mod again;
 mod inputs;
 mod proving;
 mod recording;
+mod review;
 mod rows;
 mod scripts;
 mod summary;
@@ -13,6 +14,7 @@ use itertools::Itertools;
 pub use self::{
     again::{RenderOptions, VerifyOptions, moved_origins, refresh_plan, render, session_and_config, verify},
     inputs::{Connection, Options},
+    review::{Review, State},
     scripts::ScriptOptions,
     summary::{CaseSummary, Problem, Summary},
 };
@@ -24,9 +26,10 @@ use self::{
 use crate::{
     Result,
     correlate::Correlated,
+    decisions,
     output::{self, Change, Files, Folder, Standing},
     recording::Bodies,
-    session, stored, workload,
+    session, stored,
 };
 
 /// Shows how far a command has come.
@@ -42,6 +45,7 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     // What the tester edited and then gave as input is not lost by being written again.
     let may_overwrite = |folder: &Folder, path: &str| {
         options.force
+            || options.check
             || loaded.is_read_from(&folder.root.join(path))
             || (path == REQUIREMENTS && scripts.keeps_requirements)
     };
@@ -59,13 +63,19 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     });
     let mut summary = Summary::of_cases(cases.collect(), &failures);
     if session.test_cases.is_empty() {
-        return Ok(summary);
+        return Ok(if options.check { summary.checked(&folder, &Files::new()) } else { summary });
     }
+    summary.show_divergences(session, &tests, &bodies);
+    summary.compare_with(&folder, session, options.check);
 
     session.problems = summary.problems.iter().map(|problem| problem.place.clone()).unique().collect();
-    summary.notices = workload::apply(&loaded.config.test_cases, session)?;
+    summary.notices = decisions::apply(&loaded.config, session)?;
     let mut files = scripts.render(session, &loaded.config, &data.pool, &data.files, &mut summary)?;
     files.extend(model_files(&correlated, &loaded));
+    if options.check {
+        return Ok(summary.checked(&folder, &files));
+    }
+    summary.add_report(&correlated, &tests, &bodies, &mut files)?;
 
     let standing = if summary.problems.is_empty() { summary.standing } else { Standing::Failed };
     let is_beside = standing == Standing::Failed && folder.manifest.is_good();
@@ -89,7 +99,7 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
 
 fn model_files(Correlated { session, data, .. }: &Correlated, loaded: &Loaded) -> Files {
     let mut files = Files::from([
-        (session::FILE.to_owned(), stored::to_json(session).into_bytes()),
+        (session::FILE.to_owned(), stored::to_json(&session.without_decisions()).into_bytes()),
         (".gitignore".to_owned(), output::gitignore(session)),
     ]);
     files.extend(session.pools.iter().map(|pool| (pool.path(), data.pool.to_csv())));

@@ -13,7 +13,6 @@ use crate::{
     player::{self, Proof, Replays, Stage},
     recording::{Bodies, Recording},
     session::TestCase,
-    workload,
 };
 
 /// Each try changes the app, so there are few.
@@ -47,7 +46,9 @@ pub async fn correlate_and_prove(
         };
         let mut correlated = correlate::correlate(&input)?;
         correlated.session.trust = loaded.trust.kind;
-        workload::apply(&loaded.config.test_cases, &mut correlated.session)?;
+        let chosen: usize = loaded.scripts.iter().map(|(script, ..)| script.tests.len()).sum();
+        let is_a_choice = options.choice.suite.is_some() || !options.choice.tests.is_empty();
+        correlated.decide(&loaded.config, is_a_choice || tests.len() < chosen)?;
         add_uploads_of_all_rows(&mut correlated.data, loaded)?;
         Ok::<_, Error>(correlated)
     };

@@ -37,7 +37,7 @@ pub async fn record(
             match replays(test, options.replays, loaded, &settings, bodies, progress).await {
                 Ok(replays) => passed.push(replays),
                 Err(Failure { error, .. }) if error.fault != Fault::Failed => return Err(error),
-                Err(Failure { error, screenshot: Some(png) }) if error.help.is_none() => {
+                Err(Failure { error, screenshot: Some(png) }) if error.help.is_none() && !options.check => {
                     let kept = folder.keep_screenshot(&test.name, &png);
                     failures.push(error.help(
                         kept.map_or_else(|error| error.message, |path| format!("screenshot: {}", path.display())),

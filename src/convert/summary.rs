@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::Review;
 use crate::{
     Error, config,
     correlate::Notes,
@@ -26,6 +27,8 @@ pub struct Summary {
     /// The ids of the test environments.
     pub environments: Vec<String>,
     pub notices: Vec<String>,
+    #[serde(flatten)]
+    pub review: Review,
 }
 
 #[derive(Debug, Serialize)]
@@ -70,6 +73,7 @@ impl Summary {
             scripts: Vec::new(),
             environments: Vec::new(),
             notices: Vec::new(),
+            review: Review::default(),
         }
     }
 

@@ -6,6 +6,7 @@
 
 mod assemble;
 mod checks;
+mod decided;
 mod entries;
 mod flows;
 mod notes;
@@ -13,6 +14,8 @@ mod origins;
 mod shapes;
 mod sinks;
 mod sources;
+mod structure;
+mod supplied;
 mod traffic;
 mod variables;
 
@@ -24,11 +27,12 @@ use self::{entries::Entries, origins::Origins, sinks::Jar, sources::Sources, tra
 pub use self::{
     notes::{Difference, Notes, Reason},
     shapes::is_token,
+    structure::causes,
     variables::{Doubt, Evidence},
 };
 use crate::{
     Error, Result,
-    config::{self, Config, Supply},
+    config::Config,
     data::Pool,
     recording::{Bodies, Recording},
     session::{self, PoolFile, Session},
@@ -82,9 +86,10 @@ struct Correlator<'a> {
 }
 
 pub fn correlate(input: &Input) -> Result<Correlated> {
-    check_supplied_columns(input.config, input.pool)?;
+    supplied::check_columns(input.config, input.pool)?;
     let mut data = Data { pool: input.pool.clone(), ..Data::default() };
-    let mut origins = Origins::new(input.tests.iter().flatten(), input.allowed_hosts);
+    let allowed_hosts: Vec<_> = input.allowed_hosts.iter().cloned().chain(input.config.kept_hosts()).collect();
+    let mut origins = Origins::new(input.tests.iter().flatten(), &allowed_hosts);
     let mut failures = Vec::new();
     let mut prepared = Vec::new();
     let tests: Vec<_> = input.tests.iter().map(|replays| traffic::with_messages_as_exchanges(replays)).collect();
@@ -116,9 +121,9 @@ pub fn correlate(input: &Input) -> Result<Correlated> {
         drafts.push(draft);
     }
     let taken = || data.pool.names().chain(origins.names());
-    let (test_cases, mut notes): (_, Vec<_>) =
+    let (mut test_cases, notes): (Vec<_>, Vec<_>) =
         drafts.into_iter().map(|draft| draft.assemble(crate::data::namespace(taken()))).unzip();
-    note_unused_entries(input.config, &mut notes);
+    structure::mark(&mut test_cases, input.tests);
     let pools = pool_file(&data, input.pool).into_iter().collect();
     let session = Session {
         version: session::VERSION,
@@ -137,30 +142,6 @@ fn pool_file(data: &Data, given: &Pool) -> Option<PoolFile> {
         data.holds_password || columns.iter().any(|name| name.contains("pass") || name.contains("secret"));
     let key_columns = if given.columns.is_empty() { columns.len() } else { given.columns.len() };
     (!columns.is_empty()).then(|| PoolFile { name: given.name(), columns, holds_password, key_columns })
-}
-
-fn note_unused_entries(config: &Config, notes: &mut [Notes]) {
-    for supplied in &config.values {
-        if notes.iter().all(|notes| !notes.supplied.contains(&supplied.place)) {
-            let notice = format!("{}: no request has the place \"{}\"", config::FILE, supplied.place);
-            notes.iter_mut().take(1).for_each(|notes| notes.notice(notice.clone()));
-        }
-    }
-}
-
-fn check_supplied_columns(config: &Config, pool: &Pool) -> Result<()> {
-    for supplied in &config.values {
-        if let Supply::Column(column) = &supplied.supply
-            && pool.column(column).is_none()
-        {
-            return Err(Error::input(format!(
-                "{}: the data has no column `{column}` for \"{}\"",
-                config::FILE,
-                supplied.place
-            )));
-        }
-    }
-    Ok(())
 }
 
 impl Data {

@@ -28,6 +28,8 @@ pub struct Notes {
     /// The places at which `loadsmith.toml` supplied a value.
     #[serde(skip)]
     pub supplied: Vec<String>,
+    #[serde(skip)]
+    pub(super) usage: super::supplied::Usage,
     /// By variable. It holds recorded values, so it is never written.
     #[serde(skip)]
     pub evidence: BTreeMap<String, Evidence>,

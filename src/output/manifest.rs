@@ -31,11 +31,20 @@ pub struct Manifest {
 pub struct Inputs {
     pub scripts: Vec<String>,
     pub data: Option<String>,
+    pub more_data: Vec<String>,
+    pub twin: Option<String>,
     pub templates: Option<String>,
     pub base_url: Option<String>,
     pub tests: Vec<String>,
     pub suite: Option<String>,
     pub allowed_hosts: Vec<String>,
+    pub replays: Option<usize>,
+    pub wait_seconds: Option<u64>,
+    pub insecure: bool,
+    pub ca_file: Option<String>,
+    pub resolve: Vec<String>,
+    /// It is shown and never run, because the folder may come from someone else.
+    pub command: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

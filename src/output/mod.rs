@@ -2,6 +2,7 @@
 
 mod ledger;
 mod manifest;
+mod stand_in;
 mod swap;
 
 use std::{
@@ -30,6 +31,7 @@ use crate::{
     stored,
 };
 
+pub const REPORT: &str = "report.html";
 const RECORDINGS: &str = ".recordings";
 const SCREENSHOTS: &str = "failures";
 
@@ -69,10 +71,7 @@ impl Folder {
     }
 
     pub fn session(&self) -> Result<Session> {
-        let path = self.root.join(session::FILE);
-        let text = read_text(&path, LARGEST_DATA)
-            .map_err(|error| error.help("give the folder that `loadsmith convert --out` wrote"))?;
-        Session::from_json(&path.to_string_lossy(), &text)
+        read_session(&self.root.join(session::FILE))
     }
 
     pub fn pool(&self, session: &Session) -> Result<Pool> {
@@ -118,6 +117,21 @@ impl Folder {
             .collect())
     }
 
+    /// The paths at which writing `files` would change the folder.
+    pub fn differences(&self, files: &Files) -> Vec<String> {
+        // git may have changed the line ends, and a fresh clone lacks the pools that hold passwords.
+        let without_returns = |content: &[u8]| content.iter().copied().filter(|byte| *byte != b'\r').collect_vec();
+        let is_ignored =
+            |path: &str| self.session().is_ok_and(|session| secret_files(&session).any(|pattern| fits(&pattern, path)));
+        let differs = |(path, content): &(&String, &Vec<u8>)| match fs::read(self.root.join(path)) {
+            Ok(stored) => without_returns(&stored) != without_returns(content),
+            Err(_) => !is_ignored(path),
+        };
+        let surplus =
+            self.manifest.files.keys().filter(|path| !files.contains_key(*path) && self.root.join(path).exists());
+        files.iter().filter(differs).map(|(path, _)| path).chain(surplus).sorted().cloned().collect()
+    }
+
     pub fn keep_screenshot(&self, test: &str, png: &[u8]) -> Result<PathBuf> {
         let folder = self.root.join(SCREENSHOTS);
         let path = folder.join(format!("{}.png", identifier(test, "test")));
@@ -137,6 +151,12 @@ impl Folder {
         swap::discard(&self.beside()?);
         Ok(())
     }
+}
+
+pub fn read_session(path: &Path) -> Result<Session> {
+    let text = read_text(path, LARGEST_DATA)
+        .map_err(|error| error.help("give the folder that `loadsmith convert --out` wrote"))?;
+    Session::from_json(&path.to_string_lossy(), &text)
 }
 
 /// With `/` between names.
@@ -166,12 +186,17 @@ pub fn recording_files(tests: &[Vec<Recording>], bodies: &Bodies) -> Files {
 }
 
 pub fn gitignore(session: &Session) -> Vec<u8> {
-    let own =
-        [RECORDINGS, SCREENSHOTS, UNPROVEN, "results", "report.html", swap::STAGING, swap::LOCK].map(str::to_owned);
-    let secret = session
-        .pools
-        .iter()
-        .filter(|pool| pool.holds_password)
-        .flat_map(|pool| [pool.path(), format!("*/Data/{}.*", pool.name)]);
-    own.into_iter().chain(secret).map(|path| format!("/{path}\n")).join("").into_bytes()
+    let own = [RECORDINGS, SCREENSHOTS, UNPROVEN, "results", REPORT, swap::STAGING, swap::LOCK].map(str::to_owned);
+    own.into_iter().chain(secret_files(session)).map(|path| format!("/{path}\n")).join("").into_bytes()
+}
+
+/// As patterns for git.
+fn secret_files(session: &Session) -> impl Iterator<Item = String> {
+    let secret = session.pools.iter().filter(|pool| pool.holds_password);
+    secret.flat_map(|pool| [pool.path(), format!("*/Data/{}.*", pool.name)])
+}
+
+/// The pattern may have a `*` at each end.
+fn fits(pattern: &str, path: &str) -> bool {
+    pattern == path || (pattern.contains('*') && path.contains(pattern.trim_matches('*')))
 }

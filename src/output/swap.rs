@@ -1,7 +1,7 @@
 //! Replaces the generated files whole or not at all, and never one that someone edited.
 //!
 //! The new files are written into a staging folder, the manifest last. From then on the swap is only
-//! renames, and if it is cut short the next command finishes it.
+//! renames, and if it is cut short the next command finishes it. `stand_in` hides those renames where it can.
 
 use std::{
     fs::{self, File},
@@ -11,8 +11,8 @@ use std::{
 
 use itertools::Itertools;
 
-use super::{Files, Folder, Manifest, RECORDINGS, manifest};
-use crate::{Error, Result, config, process, recording::BodyId, stored};
+use super::{Files, Folder, Manifest, RECORDINGS, REPORT, manifest, stand_in::StandIn};
+use crate::{Error, Result, config, process, recording::BodyId, report, stored};
 
 pub const STAGING: &str = ".staging";
 pub const LOCK: &str = ".lock";
@@ -50,7 +50,9 @@ impl Folder {
         };
         refuse(root, replaced.filter(|path| !(change.may_overwrite)(path)).filter(would_be_lost))?;
         manifest.files.retain(|path, _| !(change.replaces)(path));
-        manifest.files.extend(change.files.iter().map(|(path, content)| (path.clone(), BodyId::of(content))));
+        // The report holds times and stays out of git, so its hash must not change the manifest.
+        let listed = change.files.iter().filter(|(path, _)| *path != REPORT);
+        manifest.files.extend(listed.map(|(path, content)| (path.clone(), BodyId::of(content))));
         (change.describe)(&mut manifest);
         if let Err(cause) = stage(root, change, &manifest) {
             let _ = fs::remove_dir_all(root.join(STAGING));
@@ -71,7 +73,11 @@ impl Folder {
 /// A file that the manifest does not list is the user's own, and so counts as edited.
 fn is_edited(root: &Path, path: &str, manifest: &Manifest) -> bool {
     let file = root.join(path);
-    file.is_dir() || fs::read(file).is_ok_and(|content| manifest.files.get(path) != Some(&BodyId::of(&content)))
+    let is_generated = |content: &[u8]| match path {
+        REPORT => report::is_generated(content),
+        _ => manifest.files.get(path) == Some(&BodyId::of(content)),
+    };
+    file.is_dir() || fs::read(file).is_ok_and(|content| !is_generated(&content))
 }
 
 fn refuse<'a>(root: &Path, edited: impl Iterator<Item = &'a String>) -> Result<()> {
@@ -101,6 +107,9 @@ fn stage(root: &Path, change: &Change, manifest: &Manifest) -> io::Result<()> {
         recordings.keys().try_for_each(|path| process::restrict_to_owner(&folder.join(path)))?;
     }
     write_all(&staging, &change.files)?;
+    if change.files.contains_key(REPORT) {
+        process::restrict_to_owner(&staging.join(REPORT))?;
+    }
     // What could stop a rename must stop the swap before it starts.
     change.files.keys().try_for_each(|path| create_parent(&root.join(path)))?;
     let draft = staging.join("manifest.draft");
@@ -119,26 +128,33 @@ fn create_parent(path: &Path) -> io::Result<()> {
 }
 
 pub fn recover(root: &Path) -> Result<()> {
-    if root.join(STAGING).join(manifest::FILE).exists() {
+    if root.join(STAGING).join(manifest::FILE).exists() || StandIn::is_left_beside(root) {
         let _lock = lock(root).map_err(|cause| Error::file("write to", root, cause))?;
         finish(root)?;
     }
     Ok(())
 }
 
-/// Moves a complete staging folder into place. It can be run again from any point.
 fn finish(root: &Path) -> Result<()> {
-    let staging = root.join(STAGING);
-    if !staging.join(manifest::FILE).exists() {
+    StandIn::clear_beside(root);
+    if !root.join(STAGING).join(manifest::FILE).exists() {
         return Ok(());
     }
+    let Some(stand_in) = StandIn::take_place_of(root, &move_into_place) else { return move_into_place(root) };
+    stand_in.give_back(&move_into_place);
+    Ok(())
+}
+
+/// Moves a complete staging folder into place. It can be run again from any point.
+fn move_into_place(root: &Path) -> Result<()> {
+    let staging = root.join(STAGING);
     let (old, new) = (Manifest::read(root)?, Manifest::read(&staging)?);
     let swap = || {
         if staging.join(RECORDINGS).exists() && root.join(RECORDINGS).exists() {
             fs::rename(root.join(RECORDINGS), staging.join("old-recordings"))?;
         }
         old.files.keys().filter(|path| !new.files.contains_key(*path)).for_each(|path| remove(root, path));
-        let paths = new.files.keys().map(String::as_str).chain([RECORDINGS, manifest::FILE]);
+        let paths = new.files.keys().map(String::as_str).chain([RECORDINGS, REPORT, manifest::FILE]);
         for path in paths.filter(|path| staging.join(path).exists()) {
             create_parent(&root.join(path)).and_then(|()| fs::rename(staging.join(path), root.join(path)))?;
         }
@@ -166,7 +182,7 @@ pub fn discard(folder: &Folder) {
         .files
         .keys()
         .map(String::as_str)
-        .chain([manifest::FILE, LOCK])
+        .chain([manifest::FILE, REPORT, LOCK])
         .for_each(|path| remove(&folder.root, path));
     let _ = fs::remove_dir_all(folder.root.join(RECORDINGS));
     let _ = fs::remove_dir(&folder.root);

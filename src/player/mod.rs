@@ -13,6 +13,7 @@ use self::user::{Setback, User};
 use crate::{
     data::Pool,
     proxy::{Route, Upstream},
+    report::Played,
     session::{Action, Origin, Phase, Request, TestCase},
 };
 
@@ -52,6 +53,9 @@ pub struct Failure {
     /// The places at which random text was sent for a value that only looked random.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub guesses: Vec<String>,
+    /// The position of the request in its test case, and what was sent and answered.
+    #[serde(skip)]
+    pub played: Option<Box<(usize, Played)>>,
 }
 
 /// Plays a test case with two users, on these two rows, who take turns request by request.
@@ -78,6 +82,11 @@ async fn take_turns(case: &TestCase, repeats_loop: bool, users: &mut [User<'_>])
         for user in users.iter_mut() {
             user.play(request).await.map_err(|setback| Failure {
                 guesses: guesses_up_to(case, request),
+                played: case
+                    .requests()
+                    .position(|other| std::ptr::eq(other, request))
+                    .zip(user.failed_request())
+                    .map(Box::new),
                 ..failure(action, request, Some(user.row), setback)
             })?;
         }
@@ -138,5 +147,5 @@ fn compare_objects(case: &TestCase, users: &[User], pool: &Pool, replays: &Repla
 fn failure(action: &Action, request: &Request, row: Option<usize>, setback: Setback) -> Failure {
     let user = row.map(|row| format!(", data row {}", row + 1)).unwrap_or_default();
     let message = format!("step {} ({}), {}{user}: {}", action.step, action.name, request.name, setback.problem);
-    Failure { message, advice: setback.advice, suspects: setback.suspects, guesses: Vec::new() }
+    Failure { message, advice: setback.advice, suspects: setback.suspects, guesses: Vec::new(), played: None }
 }

@@ -17,6 +17,7 @@ use super::{Stage, streams::OpenStream};
 use crate::{
     data::Row,
     proxy::{self, Upstream},
+    report::Played,
     session::{Extraction, Field, Generated, Payload, Poll, Request, Role, Stream, StreamAct},
     value::{Charset, Generator, Headers, Miss, Reply, Source, Text, Transform, content::LARGEST_BODY, multipart},
 };
@@ -51,6 +52,8 @@ pub struct User<'a> {
     jar: CookieStore,
     streams: HashMap<usize, OpenStream>,
     pub requests_sent: usize,
+    /// The request in hand, once it has been sent.
+    played: Option<Played>,
 }
 
 impl<'a> User<'a> {
@@ -64,24 +67,38 @@ impl<'a> User<'a> {
             jar: CookieStore::default(),
             streams: HashMap::new(),
             requests_sent: 0,
+            played: None,
         }
     }
 
     pub async fn play(&mut self, request: &Request) -> Result<(), Setback> {
         let patience = Instant::now() + Duration::from_secs(Poll::LONGEST_SECONDS);
+        self.played = None;
         loop {
             let (reply, headers) = self.exchange(request).await?;
             match request.poll.as_ref().filter(|poll| self.is_pending(request, poll, &reply)) {
-                None => return self.judge(request, &reply, &headers).await,
+                None => return self.judge(request, &reply, &headers).await.inspect_err(|_| self.keep_answer(&reply)),
                 Some(poll) if Instant::now() < patience => {
                     tokio::time::sleep(Duration::from_millis(poll.pause_ms)).await
                 }
                 Some(_) => {
+                    self.keep_answer(&reply);
                     let problem = format!("not done within {} s", Poll::LONGEST_SECONDS);
                     return Err(Setback::blaming(problem, request.url.variables()));
                 }
             }
         }
+    }
+
+    fn keep_answer(&mut self, reply: &Reply) {
+        self.played.iter_mut().for_each(|played| played.answer = Some(reply.into()));
+    }
+
+    /// The request that failed, with all that must be masked in it.
+    pub fn failed_request(&self) -> Option<Played> {
+        let cookies = self.jar.iter_any().map(|cookie| cookie.value().to_owned());
+        let private = self.cells.values().chain(self.variables.values()).cloned().chain(cookies).collect();
+        Some(Played { private, ..self.played.clone()? })
     }
 
     /// Returns the response, and the headers that were sent.
@@ -104,6 +121,13 @@ impl<'a> User<'a> {
             .iter()
             .map(|header| Ok::<_, Setback>((header.name.clone(), self.text(&header.value)?)))
             .try_collect()?;
+        self.played = request.stream.is_none().then(|| Played {
+            method: request.method.clone(),
+            url: address.clone(),
+            headers: Headers(headers.clone()),
+            body: body.clone(),
+            ..Played::default()
+        });
         let reply = match &request.stream {
             None => self.send(&request.method, &address, &headers, body).await?,
             Some(stream) => self.on_stream(stream, &address, &headers, body).await.map_err(|setback| Setback {

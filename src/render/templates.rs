@@ -26,8 +26,12 @@ const EXTENSION: &str = ".tera";
 const FINISH: &str = "finish.tera";
 
 /// With `{case}` in its path, an output is written for each test case: the variable, its list, and the key that names it.
-const REPEATED: [(&str, &str, &str); 3] =
-    [("case", "test_cases", "file_name"), ("pool", "pools", "name"), ("environment", "environments", "id")];
+const REPEATED: [(&str, &str, &str); 4] = [
+    ("case", "test_cases", "file_name"),
+    ("module", "modules", "file_name"),
+    ("pool", "pools", "name"),
+    ("environment", "environments", "id"),
+];
 
 /// The output folder's own.
 const RESERVED_NAMES: [&str; 5] = ["data", "saved", "results", "failures", "unproven"];

@@ -1,10 +1,19 @@
-//! A run's outcome as files for people and for CI.
+//! Reports for people and for CI: of a run, of a conversion, and of a proof that failed.
 
+mod conversion;
+mod divergence;
+mod journey;
 mod plot;
+mod secrets;
+mod traffic;
 
 use serde_json::{Value as Json, json};
 use tera::{Context, Tera};
 
+pub use self::{
+    conversion::{Conversion, is_generated},
+    divergence::{Answer, Divergence, Played},
+};
 use crate::{
     Error, Result,
     results::{Judgement, Outcome, Row, Run, Verdict},
@@ -90,7 +99,8 @@ fn verdict(verdict: &Verdict) -> Json {
     view
 }
 
-fn render(template: &str, context: Json) -> Result<String> {
+fn render(template: &str, mut context: Json) -> Result<String> {
+    context["style"] = include_str!("style.css").into();
     let text = Context::from_serialize(&context).and_then(|context| Tera::one_off(template, &context, true));
     let text = text.map_err(|cause| Error::failed(format!("cannot write the report: {cause}")))?;
     // XML has no way to write these, even escaped.

@@ -39,7 +39,20 @@ impl Distribution {
         Some(below + rank.fract() * (above - below))
     }
 
-    fn at_rank(&self, rank: u64) -> Option<f64> {
+    /// Each value that occurs, rising, with how often it does.
+    pub fn occurrences(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.occurrences.iter().map(|(value, times)| (*value, *times))
+    }
+
+    /// What is left when `part`, which was added to this too, is taken out.
+    pub fn without(&self, part: &Self) -> Self {
+        let left = self.occurrences().map(|(value, times)| (value, times - part.occurrences.get(&value).unwrap_or(&0)));
+        let occurrences = left.filter(|(_, times)| *times > 0).collect();
+        Self { occurrences, count: self.count - part.count, sum: self.sum - part.sum }
+    }
+
+    /// Counts from 1.
+    pub fn at_rank(&self, rank: u64) -> Option<f64> {
         let mut seen = 0;
         self.occurrences.iter().find_map(|(&value, times)| {
             seen += times;

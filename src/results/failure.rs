@@ -1,38 +1,17 @@
 //! A failing response, with its passwords, cookies and tokens masked.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
 
-use itertools::Itertools;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::{Mask, names_a_secret};
 use crate::session::{Session, TestCase};
 
-const MASK: &str = "***";
 const LONGEST_TEXT: usize = 16_000;
 /// Masking every `1` or `en` would leave nothing to read.
 const SHORTEST_SECRET: usize = 4;
 /// Shorter extracted values are ids and names, which help to find the cause.
 const SHORTEST_TOKEN: usize = 8;
-const SECRET_NAME: &str = "pass|pwd|secret|token|csrf|xsrf|nonce|session|auth|api.?key";
-
-static NAMES_A_SECRET: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("(?i){SECRET_NAME}|pin")).expect("valid"));
-
-/// Where a response holds secrets that the user has not met yet. What the first group matches stays.
-static SECRET_PLACES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let quoted = r#"(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"#;
-    [
-        r"(?im)^(set-cookie: *[^=\n]*=)[^;\n]*".to_owned(),
-        format!(r"(?im)^([\w-]*(?:{SECRET_NAME})[\w-]*: ).*"),
-        format!(r#"(?i)(<(?:input|meta)\b[^>]*?\s(?:value|content)\s*=\s*)(?:{quoted}|[^\s>]+)"#),
-        format!(r#"(?i)((?:{SECRET_NAME})[\w-]*["']?\s*[:=]\s*){quoted}"#),
-        r#"([?&;][\w.%-]+=)[^&\s"'<>#;]+"#.to_owned(),
-    ]
-    .map(|pattern| Regex::new(&pattern).expect("valid"))
-    .into()
-});
-static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9_+%-]{16,}").expect("valid"));
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -56,15 +35,8 @@ pub struct RawFailure {
 
 impl RawFailure {
     pub fn masked(&self, session: &Session) -> Failure {
-        let secrets = self.secrets(session).sorted_by_key(|secret| Reverse(secret.len()));
-        let secrets = secrets.map(|secret| (secret, in_any_encoding(secret))).collect_vec();
-        let mask = |text: &str| {
-            let text = secrets.iter().fold(text.to_owned(), |text, (secret, encoded)| match encoded {
-                Some(encoded) => encoded.replace_all(&text, MASK).into_owned(),
-                None => text.replace(secret, MASK),
-            });
-            mask_by_shape(text).chars().take(LONGEST_TEXT).collect()
-        };
+        let secrets = Mask::new(self.secrets(session));
+        let mask = |text: &str| secrets.apply(text).chars().take(LONGEST_TEXT).collect();
         let Failure { label, url, status, reason, headers, body } = &self.response;
         let (label, status) = (label.clone(), status.clone());
         Failure { label, status, url: mask(url), reason: mask(reason), headers: mask(headers), body: mask(body) }
@@ -72,7 +44,7 @@ impl RawFailure {
 
     fn secrets<'a>(&'a self, session: &'a Session) -> impl Iterator<Item = &'a str> {
         let value = |name: &String, shortest: usize| {
-            let shortest = if NAMES_A_SECRET.is_match(name) { 1 } else { shortest };
+            let shortest = if names_a_secret(name) { 1 } else { shortest };
             self.variables.get(name).filter(|value| value.len() >= shortest)
         };
         // The session does not say which column of such a pool is the password.
@@ -84,29 +56,6 @@ impl RawFailure {
             .chain(self.cookies.iter().filter(|cookie| cookie.len() >= SHORTEST_SECRET))
             .map(String::as_str)
     }
-}
-
-/// Matches the secret as URLs, HTML and JSON may spell it. `None` if it is too long for a pattern.
-fn in_any_encoding(secret: &str) -> Option<Regex> {
-    let character = |c: char| {
-        let (itself, bytes, units) = (regex::escape(&c.to_string()), c.len_utf8(), c.len_utf16());
-        if c.is_ascii_alphanumeric() {
-            return itself;
-        }
-        let escapes =
-            format!(r"(?:%[[:xdigit:]]{{2}}){{{bytes}}}|&#?[[:alnum:]]+;|(?:\\u[[:xdigit:]]{{4}}){{{units}}}");
-        format!(r"(?:{escapes}|\\[[:ascii:]]|\+|{itself})")
-    };
-    Regex::new(&secret.chars().map(character).join("")).ok()
-}
-
-fn mask_by_shape(text: String) -> String {
-    let replacement = format!("${{1}}{MASK}");
-    let text = SECRET_PLACES.iter().fold(text, |text, place| place.replace_all(&text, &replacement).into_owned());
-    let unless_random = |found: &regex::Captures| {
-        if found[0].contains(|c: char| c.is_ascii_digit()) { MASK.to_owned() } else { found[0].to_owned() }
-    };
-    LONG_WORD.replace_all(&text, unless_random).into_owned()
 }
 
 #[cfg(test)]

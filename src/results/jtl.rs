@@ -1,15 +1,20 @@
 //! Reads JMeter's CSV results, a row at a time.
 
-use std::{borrow::Cow, io::Read};
+use std::{
+    borrow::Cow,
+    io::{BufRead, BufReader, Read},
+};
 
 use csv::ByteRecord;
 
+use super::dialect;
 use crate::{Error, Result};
 
 /// JMeter's report generator tells transactions from requests by this start of their message.
 const TRANSACTION: &[u8] = b"Number of samples in transaction : ";
-const FORMAT_HELP: &str = "loadsmith reads JMeter's default format: CSV with commas, a first line of column names, \
-                           and time stamps in milliseconds";
+const FORMAT_HELP: &str = "loadsmith reads JMeter's CSV results in UTF-8, with a first line of column names or with \
+                           the default columns";
+const LONGEST_FIRST_LINE: u64 = 1 << 20;
 /// In the year 9999. It keeps sums of times from overflowing.
 const LATEST_START: u64 = 253_402_300_000_000;
 const LONGEST_QUOTED_CELL: usize = 40;
@@ -38,15 +43,34 @@ impl Sample<'_> {
 pub fn read_samples(file: &str, input: impl Read, mut take: impl FnMut(&Sample)) -> Result<Option<u64>> {
     let unreadable = |cause| Error::input(format!("cannot read {file}: {cause}"));
     let malformed = |line, problem| Error::input(format!("{file}, line {line}: {problem}")).help(FORMAT_HELP);
-    let mut reader = csv::ReaderBuilder::new().flexible(true).buffer_capacity(1 << 16).from_reader(input);
-    let header = reader.byte_headers().map_err(unreadable)?;
-    if header.is_empty() {
-        return Ok(None);
+    let (mut input, mut start) = (BufReader::new(input), Vec::new());
+    while start.trim_ascii().is_empty() {
+        let read = input.by_ref().take(LONGEST_FIRST_LINE - start.len() as u64).read_until(b'\n', &mut start);
+        if read.map_err(|cause| unreadable(cause.into()))? == 0 {
+            return Ok(None);
+        }
     }
-    let columns = Columns::find(header).map_err(|problem| malformed(1, problem))?;
+    if start.starts_with(b"<?xml") {
+        return Err(malformed(1, "these results are XML; set jmeter.save.saveservice.output_format=csv".to_owned()));
+    }
+    let mut format = csv::ReaderBuilder::new();
+    format.delimiter(dialect::delimiter(&start)).has_headers(false).flexible(true).buffer_capacity(1 << 16);
+    let mut reader = format.from_reader(start.as_slice().chain(input));
     let mut row = ByteRecord::new();
+    let mut known: Option<Columns> = None;
     while reader.read_byte_record(&mut row).map_err(unreadable)? {
+        if row.iter().all(|cell| cell.trim_ascii().is_empty()) || (known.is_none() && &row[0] == b"sep=") {
+            continue;
+        }
         let line = row.position().map_or(0, csv::Position::line);
+        let columns = match &known {
+            Some(columns) => columns,
+            None => known.insert(
+                Columns::by_default(&row)
+                    .map_or_else(|| Columns::find(&row), Ok)
+                    .map_err(|problem| malformed(line, problem))?,
+            ),
+        };
         match columns.sample(&row) {
             Ok(Some(sample)) => take(&sample),
             Ok(None) => {}
@@ -63,7 +87,7 @@ pub fn read_samples(file: &str, input: impl Read, mut take: impl FnMut(&Sample))
 
 struct Columns {
     count: usize,
-    start: Column,
+    start: Option<Column>,
     elapsed: Column,
     label: Column,
     success: Column,
@@ -87,7 +111,7 @@ impl Columns {
         let required = |name| optional(name).ok_or_else(|| format!("there is no column `{name}`"));
         Ok(Self {
             count: header.len(),
-            start: required("timeStamp")?,
+            start: optional("timeStamp"),
             elapsed: required("elapsed")?,
             label: required("label")?,
             success: required("success")?,
@@ -97,10 +121,22 @@ impl Columns {
         })
     }
 
-    /// Like JMeter's report generator, this skips a transaction that sent nothing.
+    /// For a first row that is a sample already.
+    fn by_default(row: &ByteRecord) -> Option<Self> {
+        let names = dialect::DEFAULT_COLUMNS.split(',');
+        let known = if row.len() == names.clone().count() { row.len() } else { dialect::COLUMNS_OF_ALL_VERSIONS };
+        let columns = Self { count: row.len(), ..Self::find(&names.take(known).collect()).ok()? };
+        (row.len() >= known && matches!(columns.sample(row), Ok(Some(_)))).then_some(columns)
+    }
+
+    /// Like JMeter's report generator, this skips a transaction that sent nothing. It skips the line of names too,
+    /// which comes again in files that were joined.
     fn sample<'a>(&self, row: &'a ByteRecord) -> Result<Option<Sample<'a>>, String> {
         if row.len() != self.count {
             return Err(format!("the row has {} cells, and the first line names {}", row.len(), self.count));
+        }
+        if self.elapsed.cell(row).eq_ignore_ascii_case(self.elapsed.name.as_bytes()) {
+            return Ok(None);
         }
         let requests_within = self.message.and_then(|message| message.cell(row).strip_prefix(TRANSACTION));
         if requests_within.is_some_and(|count| count.starts_with(b"0")) {
@@ -108,7 +144,7 @@ impl Columns {
         }
         let small = |column: Column| column.number(row, u32::MAX.into()).map(|number| number as u32);
         Ok(Some(Sample {
-            start: self.start.number(row, LATEST_START)?,
+            start: self.start.map_or(Ok(0), |start| start.time(row))?,
             elapsed: small(self.elapsed)?,
             idle: self.idle.map_or(Ok(0), small)?,
             label: String::from_utf8_lossy(&row[self.label.index]),
@@ -125,8 +161,20 @@ impl Column {
     }
 
     fn number(self, row: &ByteRecord, most: u64) -> Result<u64, String> {
-        let number = str::from_utf8(self.cell(row)).ok().and_then(|digits| digits.parse().ok());
+        // A spreadsheet or a data frame may have saved 95 as 95.0.
+        let whole = |text: &str| {
+            text.parse::<f64>()
+                .ok()
+                .filter(|number| *number >= 0.0 && number.fract() == 0.0)
+                .map(|number| number as u64)
+        };
+        let number = str::from_utf8(self.cell(row)).ok().and_then(|text| text.parse().ok().or_else(|| whole(text)));
         number.filter(|number| *number <= most).ok_or_else(|| self.is_not(row, &format!("a whole number up to {most}")))
+    }
+
+    fn time(self, row: &ByteRecord) -> Result<u64, String> {
+        let time = self.number(row, LATEST_START).ok().or_else(|| dialect::date(self.cell(row)));
+        time.ok_or_else(|| self.is_not(row, "a whole number of milliseconds, or a time like 2027/01/31 14:05:00.250"))
     }
 
     fn flag(self, row: &ByteRecord) -> Result<bool, String> {
@@ -210,6 +258,18 @@ mod tests {
         for rows in ["3,4,b\n1,2,a,OK,true,1,0\n", "3,4,\"b,OK,true,1,0\n1,2,a,OK,true,1,0\n"] {
             let message = read(format!("{HEADER}{rows}").as_bytes()).unwrap_err().message;
             assert_eq!(message, "r.jtl, line 2: the row has 3 cells, and the first line names 7");
+        }
+    }
+
+    #[test]
+    fn other_delimiters_dates_and_a_missing_first_line_give_the_same_sample() {
+        let expected = Sample { start: 86_400_250, elapsed: 2, label: "a".into(), success: true, ..Sample::default() };
+        for file in [
+            "\u{feff}sep=;\r\ntimeStamp;elapsed;label;success\r\n;;;\r\n86400250;2.0;a;TRUE\r\n",
+            "\nlabel\telapsed\tsuccess\ttimeStamp\na\t2\ttrue\t1970/01/02 00:00:00.250\nlabel\telapsed\tsuccess\ttimeStamp\n",
+            "1970-01-02T00:00:00.250Z|2|a|200|OK|Group 1-1|text|true|512|1\n",
+        ] {
+            assert_eq!(read(file.as_bytes()).unwrap().0, std::slice::from_ref(&expected), "{file}");
         }
     }
 

@@ -1,17 +1,25 @@
 //! What a run measured: JMeter's samples, their statistics, and the verdicts on the requirements.
 
+mod comparison;
+mod dialect;
 mod distribution;
 mod failure;
+mod inference;
 mod jtl;
+mod mask;
 mod outcome;
 mod series;
 mod tally;
 mod verdict;
 mod watch;
+mod workloads;
 
 pub use self::{
+    comparison::{Compared, Comparison, Conclusion, Measurement, Tolerance, compare},
     failure::{Failure, RawFailure},
+    inference::Shift,
     jtl::{Sample, read_samples},
+    mask::{Mask, names_a_secret},
     outcome::{Ending, Length, Load, Outcome, Run, VERSION},
     series::Point,
     tally::{Row, Statistics, Tally},

@@ -39,6 +39,7 @@ struct Label {
 pub(super) struct Measured {
     pub times: Distribution,
     pub errors: u64,
+    times_of_errors: Distribution,
     /// The first start and the last end, without pauses.
     span: Option<(u64, u64)>,
 }
@@ -117,9 +118,7 @@ impl Tally {
     /// Leaves out the ramp-up, unless the run ended within it.
     pub fn statistics(&self) -> Statistics {
         let labels = || self.transactions.values().chain(self.requests.values());
-        let is_all_rampup = labels().all(|label| label.after_rampup.times.count() == 0);
-        let shown: fn(&Label) -> &Measured =
-            if is_all_rampup { |label| &label.in_rampup } else { |label| &label.after_rampup };
+        let (is_all_rampup, shown) = (self.is_all_rampup(), self.shown());
         let rows = |labels: &IndexMap<String, Label>| {
             labels.iter().filter_map(|(name, label)| shown(label).row(name)).collect()
         };
@@ -134,6 +133,26 @@ impl Tally {
             total: Measured::of(self.requests.values().map(shown)).row("Total"),
             series: self.series.points(),
         }
+    }
+
+    fn is_all_rampup(&self) -> bool {
+        self.transactions.values().chain(self.requests.values()).all(|label| label.after_rampup.times.count() == 0)
+    }
+
+    fn shown(&self) -> fn(&Label) -> &Measured {
+        if self.is_all_rampup() { |label| &label.in_rampup } else { |label| &label.after_rampup }
+    }
+
+    /// The transactions and then the requests, as the statistics show them, and whether each is a transaction.
+    pub(super) fn by_label(&self) -> impl Iterator<Item = (&str, &Measured, bool)> {
+        let shown = self.shown();
+        [(&self.transactions, true), (&self.requests, false)].into_iter().flat_map(move |(labels, is_transaction)| {
+            labels.iter().map(move |(name, label)| (name.trim(), shown(label), is_transaction))
+        })
+    }
+
+    pub(super) fn most_users(&self) -> Option<f64> {
+        self.users_after_rampup.percentile(100.0)
     }
 
     pub(super) fn of_transactions(&self, labels: &[String]) -> Measured {
@@ -178,6 +197,7 @@ impl Measured {
         for part in parts {
             all.times.merge(&part.times);
             all.errors += part.errors;
+            all.times_of_errors.merge(&part.times_of_errors);
             part.span.into_iter().for_each(|span| all.cover(span));
         }
         all
@@ -185,12 +205,19 @@ impl Measured {
 
     fn add(&mut self, sample: &Sample) {
         self.times.add(sample.elapsed);
-        self.errors += u64::from(!sample.success);
+        if !sample.success {
+            self.errors += 1;
+            self.times_of_errors.add(sample.elapsed);
+        }
         self.cover((sample.start, sample.start + u64::from(sample.elapsed)));
     }
 
     fn cover(&mut self, (start, end): (u64, u64)) {
         self.span = Some(self.span.map_or((start, end), |(first, last)| (first.min(start), last.max(end))));
+    }
+
+    pub fn successes(&self) -> Distribution {
+        self.times.without(&self.times_of_errors)
     }
 
     pub fn error_percent(&self) -> Option<f64> {

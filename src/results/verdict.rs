@@ -2,6 +2,7 @@
 
 use std::{fmt, slice};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::Tally;
@@ -142,7 +143,7 @@ impl Evidence<'_> {
 
     fn throughput(&self, scope: &Scope, metric: &Parameter, limit: f64) -> Reading {
         let (mut rate, mut seen, mut seconds, mut largest_worth) = (0.0, 0, 0.0_f64, 1.0_f64);
-        for counted in scope.counted(self.session, &metric.counted) {
+        for counted in scope.counted(self.session, &metric.counted).into_iter().unique_by(|one| one.label.clone()) {
             let Some(done) = self.tally.completions(&counted.label) else {
                 return Reading::open(None, format!("too few samples: `{}` was reached late or never", counted.label));
             };

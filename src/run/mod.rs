@@ -1,6 +1,7 @@
 //! `run`: puts a folder's plan under load with JMeter, and judges the requirements on what it measured.
 
 mod choice;
+mod comparing;
 mod measure;
 mod preconditions;
 mod runner;
@@ -16,7 +17,7 @@ use std::{
 use url::Url;
 
 use self::runner::Runner;
-pub use self::{settings::Settings, store::REPORT_FILE};
+pub use self::{comparing::compare, settings::Settings, store::REPORT_FILE};
 use crate::{
     Error, Result,
     convert::{self, moved_origins},
@@ -24,7 +25,7 @@ use crate::{
     jmeter::Installation,
     output::Folder,
     process::Interrupts,
-    results::{Outcome, Run, Statistics, Tally, read_samples},
+    results::{Outcome, Run, Statistics},
 };
 
 const PLAN: &str = "jmeter/plan.jmx";
@@ -93,11 +94,9 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
 
 /// The statistics of a file that JMeter wrote earlier. Reports are written only if `results` names a folder.
 pub fn summarise(file: &Path, rampup: Duration, results: Option<&Path>) -> Result<Outcome> {
-    let input = File::open(file).map_err(|cause| Error::file("read", file, cause))?;
-    let mut tally = Tally::new(rampup);
-    let cut_off = read_samples(&file.to_string_lossy(), input, |sample| tally.add(sample))?;
+    let (tally, cut_off) = comparing::tally_of(file, rampup)?;
     let mut run = Run { statistics: tally.statistics(), ..Run::default() };
-    run.notices.extend(cut_off.map(|line| format!("the last row, on line {line}, is cut off and left out")));
+    run.notices.extend(cut_off);
     run.problems.extend((run.statistics.samples == 0).then(|| format!("{} has no samples", file.display())));
     run.problems.extend(failed_samples(&run.statistics));
     let outcome = Outcome::new(&file.file_name().unwrap_or_default().to_string_lossy(), vec![run], Vec::new(), false);

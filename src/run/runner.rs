@@ -6,13 +6,13 @@ use itertools::Itertools;
 
 use super::{
     Options, Progress, Settings, choice, failed_samples, measure::Measurement, preconditions::Preconditions, settings,
+    store,
 };
 use crate::{
     Result,
     config::Config,
     environment::{Aspect, Environment, Finding, Scope},
     jmeter::{Installation, Job},
-    names::identifier,
     process::Interrupts,
     results::{Evidence, Load, Run, Tally, Verdict, judge},
     session::{Origin, Session},
@@ -97,10 +97,7 @@ impl Runner<'_> {
     /// Every start of JMeter goes through here.
     async fn measure(&self, load: Load, environment: Option<&Environment>) -> Result<(Run, Tally)> {
         let Self { jmeter, session, interrupts, progress, .. } = *self;
-        let folder = match environment {
-            Some(environment) => self.results.join(folder_name(&environment.id)),
-            None => self.results.to_owned(),
-        };
+        let folder = store::folder_of(self.results, environment.map(|environment| environment.id.as_str()));
         let mut properties = settings::properties(&load, self.options.think, self.origins);
         properties.extend_from_slice(&self.options.properties);
 
@@ -118,10 +115,6 @@ impl Runner<'_> {
         }
         Ok((run, tally))
     }
-}
-
-fn folder_name(id: &str) -> String {
-    identifier(id, "environment").to_uppercase()
 }
 
 fn saturation(run: &Run) -> Option<String> {

@@ -5,9 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result, process, report, results::Outcome, stored};
+use crate::{Error, Result, names::identifier, process, report, results::Outcome, stored};
 
 pub const REPORT_FILE: &str = "report.html";
+pub const SUMMARY_FILE: &str = "summary.json";
 const DEFAULT_PARENT: &str = "results";
 /// Marks a folder whose files a later run may replace.
 const MARK: &str = ".loadsmith-results";
@@ -25,6 +26,11 @@ pub fn new_name(output_folder: &Path) -> PathBuf {
     path
 }
 
+/// Where JMeter's own files of a run are.
+pub fn folder_of(results: &Path, environment: Option<&str>) -> PathBuf {
+    environment.map_or_else(|| results.to_owned(), |id| results.join(identifier(id, "environment").to_uppercase()))
+}
+
 /// Only the owner may enter it, because the URLs in raw results can hold tokens.
 pub fn prepare(folder: &Path) -> Result<()> {
     if !folder.join(MARK).exists() && fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
@@ -39,7 +45,7 @@ pub fn prepare(folder: &Path) -> Result<()> {
 pub fn keep(mut outcome: Outcome, folder: &Path) -> Result<Outcome> {
     outcome.results = Some(folder.to_owned());
     let files = [
-        ("summary.json", stored::to_json(&outcome)),
+        (SUMMARY_FILE, stored::to_json(&outcome)),
         ("junit.xml", report::junit(&outcome)?),
         (REPORT_FILE, report::html(&outcome)?),
     ];

@@ -1,7 +1,11 @@
 //! The session model: everything that a target needs to know, and no secret.
 
+pub mod mentions;
 mod request;
 mod validity;
+pub mod words;
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +35,12 @@ pub struct Session {
     /// Why the scripts cannot be relied on. Empty unless the conversion failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<String>,
+    /// The script has tests that are not here, because they failed or were not chosen.
+    #[serde(default, skip_serializing_if = "stored::is_default")]
+    pub partial: bool,
+    /// The origins and test cases as they were before `loadsmith.toml` changed them.
+    #[serde(skip)]
+    pub undecided: Option<(Vec<Origin>, Vec<TestCase>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,15 +103,45 @@ pub enum Step {
 /// One thing that the user did, with the requests that it caused.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Action {
-    /// Unique within its test case.
+    /// Unique within its test case or module, but the same in each pass of a loop and each run of the module.
     pub name: String,
     /// The script's command, and its position in the test.
     pub command: String,
     pub step: usize,
     pub requests: Vec<Request>,
-    /// `loadsmith.toml` sets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<ModuleRun>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pass: Option<Pass>,
+    /// How long a person paused after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause_ms: Option<u64>,
+    /// `loadsmith.toml` sets this and the next two.
     #[serde(skip)]
     pub phase: Phase,
+    /// The mean think time after it, in place of the workload's.
+    #[serde(skip)]
+    pub think: Option<Duration>,
+    /// What the script calls it, if the tester has renamed it.
+    #[serde(skip)]
+    pub script_name: Option<String>,
+}
+
+/// Marks the actions of a test that the test case ran.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModuleRun {
+    pub name: String,
+    /// Counts the test case's runs of any module, from 0.
+    pub run: usize,
+}
+
+/// Marks the actions of one pass through a loop of the script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pass {
+    /// Counts the test case's loops, from 0.
+    #[serde(rename = "loop")]
+    pub of_loop: usize,
+    pub number: usize,
 }
 
 impl Session {
@@ -115,6 +155,15 @@ impl Session {
         validity::check(&session)
             .map_err(|problem| Error::input(format!("{file}: {problem}")).help("convert the script again"))?;
         Ok(session)
+    }
+
+    /// What is stored: the session without the tester's decisions, which may change without a conversion.
+    pub fn without_decisions(&self) -> Self {
+        let mut session = self.clone();
+        if let Some(recorded) = session.undecided.take() {
+            (session.origins, session.test_cases) = recorded;
+        }
+        session
     }
 }
 
@@ -133,7 +182,23 @@ impl TestCase {
         self.steps.iter().map(|Step::Action(action)| action)
     }
 
+    pub fn actions_mut(&mut self) -> impl Iterator<Item = &mut Action> {
+        self.steps.iter_mut().map(|Step::Action(action)| action)
+    }
+
     pub fn requests(&self) -> impl Iterator<Item = &Request> {
         self.actions().flat_map(|action| &action.requests)
+    }
+}
+
+impl Action {
+    pub fn module_name(&self) -> Option<&str> {
+        self.module.as_ref().map(|module| module.name.as_str())
+    }
+
+    /// Its name without the count that tells namesakes apart: `click (2)` gives `click`.
+    pub fn plain_name(&self) -> &str {
+        let is_count = |text: &str| text.strip_suffix(')').is_some_and(|count| count.parse::<usize>().is_ok());
+        self.name.rsplit_once(" (").filter(|(_, count)| is_count(count)).map_or(&self.name, |(name, _)| name)
     }
 }

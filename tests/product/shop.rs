@@ -105,9 +105,9 @@ fn the_plan_fails_when_it_should_and_names_the_step() {
 fn two_conversions_give_the_same_bytes_and_hold_no_secret() {
     let (work, (server, _)) = (Work::new(), Server::shop());
     work.convert_shop(&server.url, &[]).exits(0);
-    let first = work.files("out", &[".recordings"]);
+    let first = work.files("out", &[".recordings", "report.html"]);
     work.convert_shop(&server.url, &[]).exits(0);
-    assert!(first == work.files("out", &[".recordings"]));
+    assert!(first == work.files("out", &[".recordings", "report.html"]));
 
     let sent = server.take_received().iter().map(|request| format!("{request:?}")).join("");
     let tokens =
@@ -131,7 +131,7 @@ fn two_conversions_give_the_same_bytes_and_hold_no_secret() {
     fs::remove_dir_all(work.path("out/jmeter")).unwrap();
     work.loadsmith(&["render", "out"]).exits(0);
     work.convert_shop(&server.url, &["--from-recordings"]).exits(0);
-    assert!(first == work.files("out", &[".recordings"]));
+    assert!(first == work.files("out", &[".recordings", "report.html"]));
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use super::{Sink, Site};
 use crate::{
-    config::Supply,
     correlate::{
         Correlator,
         entries::{Typed, names_agree},
@@ -137,20 +136,6 @@ impl<'a> Correlator<'a> {
     pub(super) fn secret(&mut self, value: &str, sink: &Sink) -> Text {
         self.data.holds_password = true;
         Source::Column(self.data.column_for(&sink.key, value)).into()
-    }
-
-    fn supplied(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
-        let supplied = self.config.values.iter().find(|supplied| supplied.place == sink.place)?;
-        self.notes.supplied.push(supplied.place.clone());
-        Some(match &supplied.supply {
-            Supply::Text(text) => Text::literal(text),
-            Supply::Column(title) => Source::Column(self.data.pool.column(title)?.to_owned()).into(),
-            &Supply::Random(length) => {
-                let random = Generator::Random { length, alphabet: "0123456789abcdef".to_owned() };
-                let made = self.made_before(values).unwrap_or_else(|| self.generated(random, values, sink));
-                self.remember_made(values, made, sink)
-            }
-        })
     }
 
     /// The entries made before the sink's request, the latest first.

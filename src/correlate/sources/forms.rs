@@ -117,7 +117,7 @@ impl Correlator<'_> {
         let steps = self.traffic[form.at].step + 1..=self.traffic[sink.at].step;
         let was_entered =
             self.entries.up_to(*steps.end()).any(|typed| steps.contains(&typed.step) && typed.field == name);
-        let is_supplied = self.config.values.iter().any(|supplied| supplied.place == sink.place);
+        let is_supplied = self.config.values.iter().any(|supplied| *supplied.place.get_ref() == sink.place);
         let extractor = Extractor::Field { form: form.locator.clone(), name: name.to_owned(), position };
         let explanation = Explanation { at: form.at, extractor, transforms: Vec::new() };
         if !in_form.eq(values.iter().map(Some))

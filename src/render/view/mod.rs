@@ -3,36 +3,50 @@
 
 mod annotations;
 mod dialects;
+mod layout;
 mod pieces;
 mod request;
+mod sharing;
+mod steps;
 
-use std::collections::HashSet;
+use std::{collections::HashMap, time::Duration};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 pub use self::pieces::{Named, Piece, Pieces};
-use self::request::View;
+use self::{
+    layout::{Layout, Node, Occasion},
+    request::View,
+    steps::Steps,
+};
 use super::Material;
 use crate::{
     names::{Namespace, identifier},
     scope::action_label,
-    session::{Action, Payload, Phase, PoolFile, Request, TestCase},
+    session::{Payload, Phase, PoolFile, Request, TestCase, mentions},
     value::{LONG_VALUE, Source, Text, multipart},
+    workload::DEFAULT_THINK,
 };
 
 pub fn context(material: &Material) -> Json {
     let Material { session, workload, .. } = material;
-    let requests = session.test_cases.iter().flat_map(TestCase::requests).collect_vec();
+    let variables = session.test_cases.iter().flat_map(TestCase::requests).flat_map(Request::variables);
     let columns = session.pools.iter().flat_map(|pool| &pool.columns).map(String::as_str);
     let origins = session.origins.iter().map(|origin| origin.name.as_str());
-    let names =
-        Namespace::reserving(requests.iter().flat_map(|request| request.variables()).chain(columns).chain(origins));
+    let mut names = Namespace::reserving(variables.chain(columns).chain(origins));
+    let mut alike = session.test_cases.clone();
+    sharing::make_alike(&mut alike, &mut names);
+    let layout = Layout::of(&alike, layout::identity);
+    let requests = alike.iter().flat_map(TestCase::requests).collect_vec();
     let mut view = View::new(&requests, names);
+    let flat = flat_actions(&alike, &mut view, material);
+    let steps = Steps::new(&alike, &layout, &flat.actions);
     let (mut ids, mut class_names, mut total_weight) = (Namespace::default(), Namespace::default(), 0);
     let mut cases = Vec::new();
-    for case in &session.test_cases {
-        let mut json = test_case(case, &mut view, material);
+    for (index, case) in alike.iter().enumerate() {
+        let mut json = test_case(index, &alike, &layout, &flat, &steps, material);
         let id = ids.claim(&identifier(&case.name, "test"));
         json["file_name"] = super::scl::name(&id, "").to_uppercase().into();
         let capitalised = id.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).join("");
@@ -42,8 +56,7 @@ pub fn context(material: &Material) -> Json {
         total_weight += case.weight;
         cases.push(json);
     }
-    let think = workload.think.as_millis();
-    let seconds = |duration: Option<std::time::Duration>| duration.unwrap_or_default().as_millis().div_ceil(1000);
+    let seconds = |duration: Option<Duration>| duration.unwrap_or_default().as_millis().div_ceil(1000);
     let running = session.running_cases().count();
     json!({
         "name": session.name,
@@ -51,7 +64,7 @@ pub fn context(material: &Material) -> Json {
         "origins": session.origins,
         "trust": session.trust,
         "pools": session.pools.iter().map(|file| pool(file, material)).collect_vec(),
-        "think": { "shortest_ms": think / 2, "longest_ms": think * 3 / 2 },
+        "think": think(workload.think.unwrap_or(DEFAULT_THINK)),
         "workload": {
             "users": workload.users.map_or(running, |users| users.get() as usize),
             "loops": workload.loops.filter(|_| workload.duration.is_none()).map_or(0, u32::from),
@@ -66,6 +79,7 @@ pub fn context(material: &Material) -> Json {
         "boundary": multipart::BOUNDARY,
         "shared_headers": view.shared_headers.clone().into_iter().map(|header| view.header(header)).collect_vec(),
         "test_cases": cases,
+        "modules": steps.modules(),
         "uses": view.uses,
     })
 }
@@ -82,54 +96,105 @@ fn pool(file: &PoolFile, material: &Material) -> Json {
     json!({ "name": file.name, "columns": columns, "key_columns": file.key_columns, "long_columns": long_columns.collect_vec() })
 }
 
-fn test_case(case: &TestCase, view: &mut View, material: &Material) -> Json {
-    let mut ids = Namespace::default();
-    let first_write = case.requests().find(|request| request.writes()).filter(|_| material.workload.first_write_alone);
-    let action = |action: &Action| {
-        let request = |request: &Request| {
-            let mut json = view.request(request);
-            json["first_write"] = first_write.is_some_and(|first| std::ptr::eq(first, request)).into();
-            json
-        };
-        let label = action_label(material.session, case, action);
-        json!({
-            "name": action.name,
-            "id": ids.claim(&identifier(&action.name, "step")),
-            "step": action.step,
-            "command": action.command,
-            "thresholds": annotations::thresholds(material, &label),
-            "label": label,
-            "requests": action.requests.iter().map(request).collect_vec(),
-        })
-    };
-    let actions = case.actions().map(action).collect_vec();
-    let by_phase = case.actions().zip(&actions).chunk_by(|(action, _)| action.phase);
-    let parts = by_phase
-        .into_iter()
-        .map(|(phase, actions)| json!({ "name": phase, "actions": actions.map(|(_, json)| json).collect_vec() }))
-        .collect_vec();
+fn think(mean: Duration) -> Json {
+    json!({ "shortest_ms": mean.as_millis() / 2, "longest_ms": mean.as_millis() * 3 / 2 })
+}
 
+/// The test cases' actions, unfolded.
+struct Flat {
+    actions: Vec<Vec<Json>>,
+    /// The names of the transformed values in each action.
+    derived: Vec<Vec<Vec<String>>>,
+}
+
+fn flat_actions(cases: &[TestCase], view: &mut View, material: &Material) -> Flat {
+    // A module's actions have the same ids in all of its callers.
+    let (mut taken, mut shared_ids) = (Namespace::default(), HashMap::new());
+    for action in cases.iter().flat_map(TestCase::actions).filter(|action| action.module.is_some()) {
+        shared_ids
+            .entry((action.module_name(), &action.name))
+            .or_insert_with(|| taken.claim(&identifier(&action.name, "step")));
+    }
+    let of_case = |case| {
+        let (mut taken, mut ids) = (taken.clone(), shared_ids.clone());
+        let first_write = TestCase::requests(case).find(|request| request.writes());
+        let first_write = first_write.filter(|_| material.workload.first_write_alone);
+        let action = |action| {
+            let request = |request: &Request| {
+                let mut json = view.request(request);
+                json["first_write"] = first_write.is_some_and(|first| std::ptr::eq(first, request)).into();
+                json["variants"] = json!([]);
+                json
+            };
+            let label = action_label(material.session, case, action);
+            let id = ids.entry((action.module_name(), &action.name));
+            let json = json!({
+                "name": action.name,
+                "id": id.or_insert_with(|| taken.claim(&identifier(&action.name, "step"))),
+                "step": action.step,
+                "command": action.command,
+                "thresholds": annotations::thresholds(material, &label),
+                "label": label,
+                "think": action.think.map(think),
+                "requests": action.requests.iter().map(request).collect_vec(),
+            });
+            (json, std::mem::take(&mut view.derived_variables))
+        };
+        case.actions().map(action).unzip()
+    };
+    let (actions, derived) = cases.iter().map(of_case).unzip();
+    Flat { actions, derived }
+}
+
+fn test_case(
+    index: usize,
+    cases: &[TestCase],
+    layout: &Layout,
+    flat: &Flat,
+    steps: &Steps,
+    material: &Material,
+) -> Json {
+    let (case, actions) = (&cases[index], &flat.actions[index]);
+    let part = |(phase, nodes): &(Phase, Vec<Node>)| {
+        let in_part = case.actions().zip(actions).filter(|(action, _)| action.phase == *phase);
+        json!({ "name": phase, "actions": in_part.map(|(_, json)| json).collect_vec(), "steps": steps.of(nodes) })
+    };
     let in_init = case.actions().filter(|action| action.phase == Phase::Init).flat_map(|action| &action.requests);
     let init_sources = in_init.flat_map(Request::texts_sent).flat_map(Text::sources);
-    let extractions = case.requests().flat_map(|request| &request.extract);
-    let long: HashSet<_> = extractions.filter(|found| found.long).map(|found| found.variable.as_str()).collect();
-    let own = case.requests().flat_map(Request::variables).map(|name| (name.to_owned(), long.contains(name)));
-    let derived = std::mem::take(&mut view.derived_variables).into_iter().map(|name| (name, true));
+
+    // A script that holds a module holds its other callers' variants too.
+    let modules =
+        layout.modules.iter().positions(|module| module.runs.iter().any(|run| run.case == index)).collect_vec();
+    let in_modules = modules.iter().map(|module| &layout.modules[*module]).flat_map(|module| {
+        module.runs.iter().cartesian_product(0..module.length).map(|(run, offset)| run.later(offset))
+    });
+    let held =
+        (0..actions.len()).map(|at| Occasion { case: index, at, call: 0, pass: 0 }).chain(in_modules).collect_vec();
+    let requests = || held.iter().flat_map(|occasion| &occasion.action(cases).requests);
+    let mut is_long: IndexMap<_, _> = requests().flat_map(mentions::names).map(|name| (name, false)).collect();
+    let long = requests().flat_map(|request| &request.extract).filter(|found| found.long).map(|found| &found.variable);
+    let derived = held.iter().flat_map(|occasion| &flat.derived[occasion.case][occasion.at]);
+    is_long.extend(long.chain(derived).map(|name| (name.clone(), true)));
+
+    let transactions = actions.iter().unique_by(|action| action["id"].as_str());
     json!({
         "name": case.name,
         "weight": case.weight,
         "thresholds": annotations::thresholds(material, &case.name),
-        "has_parts": parts.len() > 1,
-        "parts": parts,
+        "has_parts": layout.cases[index].len() > 1,
+        "parts": layout.cases[index].iter().map(part).collect_vec(),
         "actions": actions,
+        "transactions": transactions.map(|action| json!({ "id": action["id"], "thresholds": action["thresholds"] })).collect_vec(),
+        "thinks": case.actions().filter_map(|action| action.think).map(think).unique().collect_vec(),
+        "modules": modules.iter().map(|module| steps.module(*module)).collect_vec(),
         "init_columns": init_sources.filter(|source| matches!(source, Source::Column(_))).filter_map(Source::name).unique().collect_vec(),
-        "variables": own.chain(derived).unique().map(|(name, long)| json!({ "name": name, "long": long })).collect_vec(),
-        "files": files(case, material),
+        "variables": is_long.iter().map(|(name, long)| json!({ "name": name, "long": long })).collect_vec(),
+        "files": files(requests(), material),
     })
 }
 
 /// The files that a test case may upload.
-fn files<'a>(case: &TestCase, material: &'a Material) -> Vec<&'a String> {
+fn files<'a>(requests: impl Iterator<Item = &'a Request>, material: &'a Material) -> Vec<&'a String> {
     let names_in = |payload: &'_ Payload| match payload {
         Payload::File(name) => vec![name.clone()],
         _ => payload
@@ -139,7 +204,7 @@ fn files<'a>(case: &TestCase, material: &'a Material) -> Vec<&'a String> {
             .map(|field| field.value.clone())
             .collect(),
     };
-    let names = case.requests().flat_map(|request| &request.payload).flat_map(names_in).collect_vec();
+    let names = requests.flat_map(|request| &request.payload).flat_map(names_in).collect_vec();
     material
         .uploads
         .keys()

@@ -1,1 +1,8 @@
-//! Converting again after the app has changed.
+//! Reviewing a change of the app, and the script's structure.
+
+mod comparing;
+mod decisions;
+mod regeneration;
+mod report;
+mod structure;
+mod swap;
