@@ -118,9 +118,10 @@ impl Correlator<'_> {
         let value = match (file, texts(&contents)) {
             (Some(file), _) if upload.is_some() => file,
             (None, Some(values)) => {
-                let prefilled = form
-                    .filter(|_| same(&names))
-                    .and_then(|form| self.prefilled(form, &names[0], position, &values, &sink));
+                let prefilled = form.filter(|_| same(&names)).and_then(|form| {
+                    self.prefilled(form, &names[0], position, &values, &sink)
+                        .or_else(|| self.added_to(form, &names[0], position, &values, &sink))
+                });
                 prefilled.unwrap_or_else(|| self.explain(&values, &sink))
             }
             _ => Source::Unexplained(sink.place).into(),

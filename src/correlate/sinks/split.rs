@@ -143,10 +143,14 @@ impl Correlator<'_> {
             values.iter().all(|value| value.len() > start + end && value.starts_with(head) && value.ends_with(tail))
         };
         let may_be_a_word = |affix: Option<&str>| affix.is_some_and(|affix| !is_number(affix));
+        let is_in_number = |at: usize| {
+            at > 0 && first.as_bytes().get(at - 1..=at).is_some_and(|pair| pair.iter().all(u8::is_ascii_digit))
+        };
         let starts = (0..first.len().min(LONGEST_AFFIX))
-            .filter(|&start| may_be_a_word(first.get(..start)) && is_shared(start, 0));
-        let ends = (0..first.len().min(LONGEST_AFFIX))
-            .filter(|&end| may_be_a_word(first.get(first.len() - end..)) && is_shared(0, end));
+            .filter(|&start| may_be_a_word(first.get(..start)) && !is_in_number(start) && is_shared(start, 0));
+        let ends = (0..first.len().min(LONGEST_AFFIX)).filter(|&end| {
+            may_be_a_word(first.get(first.len() - end..)) && !is_in_number(first.len() - end) && is_shared(0, end)
+        });
         // The values may begin or end alike by chance, so the affixes may be shorter than they look.
         let cuts = starts.tail(MOST_CHANCE).cartesian_product(ends.tail(MOST_CHANCE).collect_vec());
         cuts.filter(|&(start, end)| start + end > 0 && is_shared(start, end)).find_map(|(start, end)| {

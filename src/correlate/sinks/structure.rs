@@ -10,6 +10,7 @@ use crate::{
     correlate::{
         Correlator,
         shapes::{base64_text, is_number, is_token, may_hold_a_value, same},
+        variables,
     },
     value::{
         Source, Text, Transform,
@@ -117,14 +118,20 @@ impl Correlator<'_> {
         if !segments.iter().map(Vec::len).all_equal() {
             return self.explain(paths, &sink.inner(Site::Path, "path", ""));
         }
-        let mut key = "";
+        let (mut key, mut is_below_data) = ("", false);
         let explained = (0..segments[0].len()).map(|index| {
             let raws = segments.iter().map(|segments| segments[index].to_owned()).collect_vec();
             let inner = Sink { key: format!("{key} id"), ..sink.inner(Site::Path, "segment", &index.to_string()) };
             if same(&raws) && !is_number(&raws[0]) && !is_token(&raws[0]) {
                 key = segments[0][index];
             }
-            self.segment(&raws, &inner)
+            let segment = self.segment(&raws, &inner);
+            // Below the user's own name, two users may well have objects that are called alike.
+            for index in variables::indexes(&segment).filter(|_| is_below_data) {
+                self.variables.all[index].own_object = false;
+            }
+            is_below_data |= !same(&raws) && segment.sources().iter().any(|source| matches!(source, Source::Column(_)));
+            segment
         });
         Itertools::intersperse(explained, Text::literal("/")).collect()
     }

@@ -181,6 +181,16 @@ impl Correlator<'_> {
         else {
             return Vec::new();
         };
+        let last = Transform::AfterLast(separator.to_string());
+        let decode = (separator == '/' && texts[0].starts_with(['/', 'h'])).then_some(Transform::UrlDecode);
+        let to_end = std::iter::once(last).chain(decode).collect_vec();
+        if texts
+            .iter()
+            .zip(values)
+            .all(|(text, value)| Transform::apply_all(&to_end, text, None).as_ref() == Some(value))
+        {
+            return vec![(to_end, Vec::new())];
+        }
         let skip = Transform::Cut(Cut { after: separator.to_string(), until: Until::AnyOf(String::new()) });
         let rests: Option<Vec<_>> = texts.iter().map(|text| skip.apply(text, None)).collect();
         let ways = rests.map(|rests| self.ways_within(&rests, values)).unwrap_or_default();

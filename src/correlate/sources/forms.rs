@@ -31,6 +31,14 @@ pub struct SubmittedForm {
     unticked: Vec<String>,
 }
 
+const SHORTEST_KEPT: usize = 4;
+
+impl SubmittedForm {
+    fn values_of(&self, name: &str, position: usize) -> impl Iterator<Item = Option<&String>> {
+        self.fields.iter().map(move |fields| Some(&fields.iter().filter(|(field, _)| field == name).nth(position)?.1))
+    }
+}
+
 impl Correlator<'_> {
     pub(in crate::correlate) fn submitted_form(&self, sent: &[Vec<Part>], sink: &Sink) -> Option<SubmittedForm> {
         self.markup_before(sink.at).into_iter().find_map(|at| self.form_in(at, sent, sink))
@@ -59,7 +67,10 @@ impl Correlator<'_> {
             .map(|form| html::form_fields(*form).map(|(name, value)| (name.to_owned(), value)).collect())
             .collect();
         let boxes = forms[0].descendent_elements().filter(|control| {
-            matches!(control.attr("type"), Some("checkbox" | "radio")) && control.attr("checked").is_none()
+            let is_sent = sent[0].iter().any(|part| control.attr("name") == Some(&part.name));
+            let may_be_added =
+                control.attr("type") == Some("checkbox") || (control.attr("type") == Some("radio") && !is_sent);
+            may_be_added && control.attr("checked").is_none()
         });
         let unticked = boxes.filter_map(|control| control.attr("name")).unique().map(str::to_owned).collect();
         (!located.positional).then_some(SubmittedForm { at, locator: located.locator, fields, unticked })
@@ -102,6 +113,36 @@ impl Correlator<'_> {
         form.unticked.iter().filter_map(field).collect()
     }
 
+    fn is_supplied(&self, sink: &Sink) -> bool {
+        self.config.values.iter().any(|supplied| *supplied.place.get_ref() == sink.place)
+    }
+
+    /// A field that came with text, to which the user added at either end, as in a reply that quotes.
+    pub(in crate::correlate) fn added_to(
+        &mut self,
+        form: &SubmittedForm,
+        name: &str,
+        position: usize,
+        values: &[String],
+        sink: &Sink,
+    ) -> Option<Text> {
+        let given: Vec<_> = form.values_of(name, position).map(|value| value.cloned()).collect::<Option<_>>()?;
+        let split = |(value, given): (&String, &String)| {
+            let (before, after) = value.split_once(given.as_str()).filter(|_| given.trim().len() >= SHORTEST_KEPT)?;
+            Some((before.to_owned(), after.to_owned()))
+        };
+        let (before, after): (Vec<_>, Vec<_>) = values.iter().zip(&given).map(split).collect::<Option<_>>()?;
+        let typed = self.typed_before(sink).find(|typed| typed.field == name)?;
+        // What was typed may merely begin as the field did.
+        if typed.values[0].contains(&given[0]) || self.is_supplied(sink) {
+            return None;
+        }
+        let (before, after) = (self.explain_piece(&before, sink)?, self.explain_piece(&after, sink)?);
+        let extractor = Extractor::Field { form: form.locator.clone(), name: name.to_owned(), position };
+        let kept = Definition::Extracted(Explanation { at: form.at, extractor, transforms: Vec::new() });
+        Some([before, variables::reference(self.variables.define(kept, &given, name)), after].into_iter().collect())
+    }
+
     pub(in crate::correlate) fn prefilled(
         &mut self,
         form: &SubmittedForm,
@@ -110,19 +151,15 @@ impl Correlator<'_> {
         values: &[String],
         sink: &Sink,
     ) -> Option<Text> {
-        let in_form = form
-            .fields
-            .iter()
-            .map(|fields| fields.iter().filter(|(field, _)| field == name).nth(position).map(|(_, value)| value));
+        let in_form = form.values_of(name, position);
         let steps = self.traffic[form.at].step + 1..=self.traffic[sink.at].step;
         let was_entered =
             self.entries.up_to(*steps.end()).any(|typed| steps.contains(&typed.step) && typed.field == name);
-        let is_supplied = self.config.values.iter().any(|supplied| *supplied.place.get_ref() == sink.place);
         let extractor = Extractor::Field { form: form.locator.clone(), name: name.to_owned(), position };
         let explanation = Explanation { at: form.at, extractor, transforms: Vec::new() };
         if !in_form.eq(values.iter().map(Some))
             || was_entered
-            || is_supplied
+            || self.is_supplied(sink)
             || self.sources.rejected.contains(&explanation)
         {
             return None;
