@@ -56,7 +56,7 @@ need_python_tools() {
   PATH=$folder/bin:$PATH
 }
 
-need_python() { need_python_tools python locust==2.49.0 ruff==0.14.0 mypy==1.18.2; }
+need_python() { need_python_tools python locust==2.49.0 ruff==0.14.0 mypy==1.18.2 selenium==4.51.0 pytest==9.2.0; }
 
 is_recent_jmeter() {
   [ -x "$1/bin/jmeter" ] && (cd "$TOOLS" && "$1/bin/jmeter" --version 2>&1) | grep -qE ' (5\.[5-9]|[6-9]\.[0-9])[.0-9]*( |$)'

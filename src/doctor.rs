@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::{
-    browser::{self, BROWSER_ADVICE, DRIVER_ADVICE},
+    browser::Kind,
     jmeter::{ADVICE as JMETER_ADVICE, JAVA_ADVICE, find_java, find_start_script},
     process::version_of,
 };
@@ -23,9 +23,12 @@ pub struct Finding {
 }
 
 pub fn examine() -> Vec<Finding> {
-    let browser = examined("browser", "convert", browser::find_browser(), "--version", BROWSER_ADVICE);
-    let mut driver = examined("chromedriver", "convert", browser::find_driver(), "--version", DRIVER_ADVICE);
+    let (kind, traits) = (Kind::installed(), Kind::installed().traits());
+    let browser = examined("browser", "convert", kind.find_browser(), "--version", traits.browser_advice);
+    let mut driver = examined(traits.drivers[0], "convert", kind.find_driver(), "--version", traits.driver_advice);
+    // Firefox's driver has versions of its own.
     if let (Some(browser), Some(own)) = (browser.numbers().first(), driver.numbers().first())
+        && kind != Kind::Firefox
         && browser != own
     {
         driver.problem =

@@ -18,7 +18,7 @@ pub enum Fault {
     Interrupted,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Error {
     pub fault: Fault,
     pub message: String,

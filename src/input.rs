@@ -24,8 +24,29 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// UTF-8, or what a byte order mark declares.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    text_of(path, &read_bytes(path, limit)?)
+}
+
+/// Like [`read_text`], of a file that may be gzipped. The limit is for its content.
+pub fn read_gzipped_text(path: &Path, limit: u64) -> Result<String> {
     let bytes = read_bytes(path, limit)?;
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    if !bytes.starts_with(b"\x1f\x8b") {
+        return text_of(path, &bytes);
+    }
+    // The size is counted first, so that a bomb fills no memory.
+    let content = || flate2::read::MultiGzDecoder::new(bytes.as_slice()).take(limit + 1);
+    let damaged = |cause| Error::file("unpack", path, cause);
+    let size = std::io::copy(&mut content(), &mut std::io::sink()).map_err(damaged)?;
+    if size > limit {
+        return Err(Error::file("unpack", path, format!("its content is over the limit of {} MiB", limit >> 20)));
+    }
+    let mut plain = Vec::with_capacity(size as usize);
+    content().read_to_end(&mut plain).map_err(damaged)?;
+    text_of(path, &plain)
+}
+
+pub fn text_of(path: &Path, bytes: &[u8]) -> Result<String> {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     if let Some(at) =
         text.find(['\u{fffd}', '\0']).filter(|_| is_damaged || bytes.get(..2).is_some_and(|start| start.contains(&0)))
     {

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    loadsmith::cli::main()
+    loadsmith::program::stand_in::run().unwrap_or_else(loadsmith::cli::main)
 }

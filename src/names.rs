@@ -50,6 +50,29 @@ pub fn same_name(a: &str, b: &str) -> bool {
     a == b || (letters(a) == letters(b) && !letters(a).is_empty())
 }
 
+/// Whether a field or a column is called as passwords are.
+pub fn suggests_password(name: &str) -> bool {
+    let is_telling = |word: &String| ["pass", "pwd", "pw", "secret"].contains(&word.as_str()) || word.contains("passw");
+    split_words(name).iter().any(|word| is_telling(word) || word == "passphrase" || word == "passcode")
+}
+
+/// A path for a name that ends up in reports: with `*` for each segment that could be an id or a secret.
+pub fn masked_path(path: &str) -> String {
+    const LONGEST_WORD: usize = 20;
+    let varies = |segment: &str| {
+        let is_version = segment.len() == 2 && segment.starts_with('v');
+        (segment.contains(|c: char| c.is_ascii_digit() || c == ';') && !is_version)
+            || segment.split(['-', '_', '.']).any(|word| word.len() > LONGEST_WORD)
+    };
+    path.split('/').map(|segment| if varies(segment) { "*" } else { segment }).join("/")
+}
+
+/// The registrable domain, or else the host.
+pub fn site(url: &url::Url) -> String {
+    let host = url.host_str().unwrap_or_default();
+    url.domain().and_then(psl::domain_str).unwrap_or(host).to_owned()
+}
+
 /// Hands out each name once.
 #[derive(Clone, Debug, Default)]
 pub struct Namespace {

@@ -122,10 +122,17 @@ pub fn shell(line: &str) -> Command {
 }
 
 /// Where a browser can keep its files. It puts a socket there, whose whole path must fit 104 bytes on Unix.
-pub fn short_temp_dir() -> PathBuf {
+pub fn scratch_folder() -> Result<tempfile::TempDir> {
     const LONGEST: usize = 40;
     let given = std::env::temp_dir();
-    if cfg!(unix) && given.as_os_str().len() > LONGEST { PathBuf::from("/tmp") } else { given }
+    let parent = if cfg!(unix) && given.as_os_str().len() > LONGEST { PathBuf::from("/tmp") } else { given };
+    tempfile::TempDir::with_prefix_in("loadsmith", &parent).map_err(|cause| Error::file("write to", &parent, cause))
+}
+
+/// Makes a program start under another name.
+pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
+    // Selenium Manager follows a symbolic link, and would start the program under its own name.
+    std::fs::hard_link(program, link).or_else(|_| std::fs::copy(program, link).map(drop))
 }
 
 pub fn is_root() -> bool {

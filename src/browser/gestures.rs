@@ -2,32 +2,38 @@
 
 use std::path::{Path, PathBuf};
 
-use fantoccini::{
-    Locator,
-    actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction},
-    elements::Element,
-};
+use fantoccini::elements::Element;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{
-    page::{Setback, run_on, xpath_literal},
+    extensions, mouse,
+    page::{Setback, run_on},
+    target::{Target, elements_in},
     variables::Variables,
 };
 use crate::{
     recording::{Bodies, Entry, EntryKind, EntryPiece, Provider},
-    script::{Gesture, Template},
+    script::{Gesture, Mouse, Template},
     value::{collapse_spaces, content::LARGEST_BODY},
 };
 
-const DESCRIBE: &str = "return {field: element.name || element.id || element.getAttribute('aria-label') || '',
-    kind: element.localName === 'input' ? element.type : element.localName,
-    empty: element.value === '', masked: /password/.test(element.autocomplete ?? '')}";
+/// Gives a [`Control`] for `element`. An option is described by its list.
+pub const DESCRIBE: &str = "const option = element.localName === 'option' ? element : null;
+    const control = option?.closest('select') ?? element;
+    return {field: control.getAttribute('name') || control.id || control.getAttribute('aria-label') || '',
+    kind: control.localName === 'input' ? control.type : control.localName, option: option ? [option.value, option.text] : [],
+    empty: control.value === '', masked: /password/.test(control.autocomplete ?? '')}";
+
+const OPTIONS: &str = "const [list, by, first, source, flags] = arguments;
+    const read = option => by === 'label' ? option.text.replace(/\\s+/g, ' ').trim() : by === 'index' ? option.index + first : option[by];
+    return [...list.options ?? []].filter(option => new RegExp(source, flags).test(read(option)))";
 
 /// Keys would go to the parts of these controls in the order of the browser's locale.
 const SET_WITHOUT_KEYS: [&str; 7] = ["date", "datetime-local", "month", "week", "time", "color", "range"];
 
 const SET_VALUE: &str =
-    "Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, 'value').set.call(element, argument);
+    "Object.getOwnPropertyDescriptor(Object.getPrototypeOf(element), 'value').set.call(element, argument);
     for (const type of ['input', 'change']) element.dispatchEvent(new Event(type, {bubbles: true}))";
 
 const EDIT_CONTENT: &str = "element.innerHTML = argument; element.dispatchEvent(new Event('input', {bubbles: true}))";
@@ -50,9 +56,11 @@ const END_GUARD: &str =
     "const guard = window[Symbol.for('loadsmith.click')]; guard?.stop.abort(); return guard?.missed";
 
 #[derive(Deserialize)]
-struct Control {
-    field: String,
-    kind: String,
+pub struct Control {
+    pub field: String,
+    pub kind: String,
+    /// Its value and its label, if the element is an option.
+    pub option: Vec<String>,
     empty: bool,
     masked: bool,
 }
@@ -61,64 +69,128 @@ pub struct Hands<'a> {
     pub variables: &'a Variables<'a>,
     pub folders: &'a [PathBuf],
     pub bodies: &'a mut Bodies,
+    /// Selenese and WatiN act through script, so that they also reach what is not shown.
+    pub reach_hidden: bool,
+    /// Whether the browser is on another machine.
+    pub are_remote: bool,
+}
+
+impl Control {
+    pub fn entry(self, pieces: Vec<EntryPiece>) -> Entry {
+        let kind = match self.kind.as_str() {
+            "select" => EntryKind::Choice,
+            kind if kind == "password" || self.masked => EntryKind::Password,
+            _ => EntryKind::Text,
+        };
+        Entry { field: self.field, kind, pieces }
+    }
 }
 
 impl Hands<'_> {
     pub async fn perform(&mut self, element: &Element, gesture: &Gesture) -> Result<Option<Entry>, Setback> {
         match gesture {
-            Gesture::Click => click(element).await?,
-            Gesture::DoubleClick => point_at(element, 2).await?,
-            Gesture::Hover => point_at(element, 0).await?,
-            Gesture::SetChecked(checked) => set_selected(element, *checked).await?,
-            Gesture::Submit => drop(run_on(element, SUBMIT, "").await?),
-            Gesture::Type(text)
-            | Gesture::SendKeys(text)
-            | Gesture::EditContent(text)
-            | Gesture::Select { option: text, .. } => {
-                return self.enter(element, gesture, text).await.map(Some);
+            Gesture::Click => self.click(element).await?,
+            // A recorded place that now misses the element was only ever meant to hit it.
+            &Gesture::Mouse(Mouse::Click, at) if !mouse::hits(element, at).await? => self.click(element).await?,
+            &Gesture::Mouse(action, at) => mouse::act(element, action, at).await?,
+            Gesture::MouseOut => mouse::leave(element).await?,
+            Gesture::DragTo(locator) => {
+                let destination = Target::new(locator, self.variables).find(&element.clone().client()).await?;
+                mouse::drag(element, &destination, (0, 0)).await?;
             }
+            &Gesture::DragBy(x, y) => mouse::drag(element, element, (x, y)).await?,
+            Gesture::SetChecked(checked) => self.set_selected(element, *checked).await?,
+            Gesture::Submit => drop(run_on(element, SUBMIT, "").await?),
+            Gesture::Script(code, argument) => drop(run_on(element, code, &self.variables.text(argument)).await?),
+            _ => return self.enter(element, gesture, gesture.text().unwrap_or(&Template::default())).await,
         }
         Ok(None)
     }
 
-    async fn enter(&mut self, element: &Element, gesture: &Gesture, template: &Template) -> Result<Entry, Setback> {
+    async fn is_reached_by_script(&self, element: &Element) -> Result<bool, Setback> {
+        Ok(self.reach_hidden && !element.is_displayed().await?)
+    }
+
+    async fn click(&self, element: &Element) -> Result<(), Setback> {
+        if self.is_reached_by_script(element).await? {
+            run_on(element, "element.click()", "").await?;
+            return Ok(());
+        }
+        guarded_click(element).await
+    }
+
+    async fn set_selected(&self, element: &Element, selected: bool) -> Result<(), Setback> {
+        if element.is_selected().await? == selected { Ok(()) } else { self.click(element).await }
+    }
+
+    async fn enter(
+        &mut self,
+        element: &Element,
+        gesture: &Gesture,
+        template: &Template,
+    ) -> Result<Option<Entry>, Setback> {
         let control: Control = serde_json::from_value(run_on(element, DESCRIBE, "").await?)
             .map_err(|_| Setback::Final("the element takes no input".to_owned()))?;
         let text = self.variables.text(template);
-        let kind = if control.kind == "password" || control.masked { EntryKind::Password } else { EntryKind::Text };
-        let mut entry = Entry { field: control.field, kind, pieces: self.variables.pieces(template) };
+        let (kind, is_empty) = (control.kind.clone(), control.empty);
+        let mut entry = control.entry(self.variables.pieces(template));
         match gesture {
-            Gesture::Select { selected, .. } => {
-                set_selected(&option(element, &text).await?, *selected).await?;
-                entry.kind = EntryKind::Choice;
-                entry.pieces.retain(|piece| piece.from != Provider::Script);
+            &Gesture::Select { by, ref option, first_index, selected } => {
+                let first = if text == "0" { 0 } else { first_index };
+                let [source, flags] =
+                    option.matching.regex(&if by == "label" { collapse_spaces(&text) } else { text.clone() });
+                let (client, arguments) =
+                    (element.clone().client(), [json!(element), json!(by), json!(first), json!(source), json!(flags)]);
+                let option = elements_in(&client, &client.execute(OPTIONS, arguments.into()).await?).into_iter().next();
+                let option = option.ok_or_else(|| Setback::Passing(format!("the list has no option `{by}={text}`")))?;
+                if option.is_selected().await? != selected {
+                    guarded_click(&option).await?;
+                }
             }
             Gesture::EditContent(_) => drop(run_on(element, EDIT_CONTENT, &text).await?),
-            _ if control.kind == "file" => self.upload(element, &text, &mut entry).await?,
-            Gesture::Type(_) if SET_WITHOUT_KEYS.contains(&control.kind.as_str()) => {
+            Gesture::SetValue(_) => drop(run_on(element, "element.value = argument", &text).await?),
+            _ if kind == "file" => return self.upload(element, &text, entry).await,
+            Gesture::Type(_)
+                if SET_WITHOUT_KEYS.contains(&kind.as_str()) || self.is_reached_by_script(element).await? =>
+            {
                 drop(run_on(element, SET_VALUE, &text).await?)
             }
             _ => {
-                if matches!(gesture, Gesture::Type(_)) && !control.empty {
+                if matches!(gesture, Gesture::Type(_)) && !is_empty {
                     element.clear().await?;
                 }
                 element.send_keys(&text).await?;
             }
         }
-        Ok(entry)
+        if entry.kind == EntryKind::Choice {
+            entry.pieces.retain(|piece| piece.from != Provider::Script);
+        }
+        Ok(Some(entry))
     }
 
-    async fn upload(&mut self, element: &Element, typed: &str, entry: &mut Entry) -> Result<(), Setback> {
-        let path = find_upload(typed, self.folders).ok_or_else(|| {
+    /// Several files, with commas between them, are sent as recorded and give no entry.
+    async fn upload(&mut self, element: &Element, typed: &str, entry: Entry) -> Result<Option<Entry>, Setback> {
+        let find = |name: &str| find_upload(name.trim(), self.folders);
+        let paths = typed.split([',', '\n']).map(find).collect::<Option<Vec<_>>>().or_else(|| Some(vec![find(typed)?]));
+        let paths = paths.ok_or_else(|| {
             Setback::Input(format!("there is no file `{typed}` to upload; put it beside the script or the data file"))
         })?;
-        let content =
-            read_upload(&path).map_err(|cause| Setback::Input(format!("cannot upload {}: {cause}", path.display())))?;
-        element.send_keys(&path.to_string_lossy()).await?;
+        let (mut contents, mut places) = (Vec::new(), Vec::new());
+        for path in &paths {
+            let content = read_upload(path)
+                .map_err(|cause| Setback::Input(format!("cannot upload {}: {cause}", path.display())))?;
+            let place = path.to_string_lossy();
+            places.push(match self.are_remote {
+                true => extensions::send_file(&element.clone().client(), upload_name(&place), &content).await?,
+                false => place.into_owned(),
+            });
+            contents.push(content);
+        }
+        element.send_keys(&places.join("\n")).await?;
+        let Ok([content]) = <[_; 1]>::try_from(contents) else { return Ok(None) };
         let from = if let [only] = entry.pieces.as_slice() { only.from.clone() } else { Provider::Script };
-        entry.pieces = vec![EntryPiece { text: upload_name(typed).to_owned(), from }];
-        entry.kind = EntryKind::File(self.bodies.add(content.into()));
-        Ok(())
+        let pieces = vec![EntryPiece { text: upload_name(typed).to_owned(), from }];
+        Ok(Some(Entry { kind: EntryKind::File(self.bodies.add(content.into())), pieces, ..entry }))
     }
 }
 
@@ -141,7 +213,7 @@ pub fn read_upload(path: &Path) -> std::io::Result<Vec<u8>> {
 }
 
 /// The page can move between the driver's aim and its click. Such a click is swallowed, and made again.
-async fn click(element: &Element) -> Result<(), Setback> {
+async fn guarded_click(element: &Element) -> Result<(), Setback> {
     run_on(element, GUARD_CLICK, "").await?;
     element.click().await?;
     // This fails while a dialog is open, which only a click that landed can have caused.
@@ -151,38 +223,4 @@ async fn click(element: &Element) -> Result<(), Setback> {
         }
         _ => Ok(()),
     }
-}
-
-async fn set_selected(element: &Element, selected: bool) -> Result<(), Setback> {
-    if element.is_selected().await? != selected {
-        click(element).await?;
-    }
-    Ok(())
-}
-
-async fn option(select: &Element, wanted: &str) -> Result<Element, Setback> {
-    let by_label = |label: &str| {
-        let label = collapse_spaces(label.strip_prefix("mostly-equals:").unwrap_or(label));
-        format!(".//option[normalize-space(translate(., '\u{a0}', ' ')) = {}]", xpath_literal(&label))
-    };
-    let xpath = match wanted.split_once('=') {
-        Some(("label", label)) => by_label(label),
-        Some((attribute @ ("value" | "id"), value)) => format!(".//option[@{attribute} = {}]", xpath_literal(value)),
-        Some(("index", index)) => format!("(.//option)[number({})]", xpath_literal(index)),
-        _ => by_label(wanted),
-    };
-    let found = select.find_all(Locator::XPath(&xpath)).await?.into_iter().next();
-    found.ok_or_else(|| Setback::Passing(format!("the list has no option `{wanted}`")))
-}
-
-async fn point_at(element: &Element, clicks: usize) -> Result<(), Setback> {
-    run_on(element, "element.scrollIntoView({block: 'nearest', behavior: 'instant'})", "").await?;
-    let arrive = PointerAction::MoveToElement { element: element.clone(), duration: None, x: 0.0, y: 0.0 };
-    let mut mouse = MouseActions::new("mouse".to_owned()).then(arrive);
-    for _ in 0..clicks {
-        mouse = mouse
-            .then(PointerAction::Down { button: MOUSE_BUTTON_LEFT })
-            .then(PointerAction::Up { button: MOUSE_BUTTON_LEFT });
-    }
-    Ok(element.clone().client().perform_actions(mouse).await?)
 }

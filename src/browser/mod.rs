@@ -1,37 +1,68 @@
 //! Replays one test in a fresh browser, through the proxy, and returns its recording.
 
-mod chromium;
+mod capabilities;
+mod capture;
+mod dialogs;
+mod driver;
+mod extensions;
+mod flow;
 mod gestures;
+mod kind;
+mod mouse;
 mod page;
+mod probes;
 mod runner;
+mod target;
 mod variables;
+mod windows;
 
-use std::{collections::HashMap, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
+use fantoccini::{Client, ClientBuilder};
 use url::Url;
 
-pub use self::chromium::{BROWSER_ADVICE, DRIVER_ADVICE, Programs, find_browser, find_driver};
-pub use self::gestures::{find_upload, read_upload, upload_name};
-use self::{chromium::Browser, runner::Runner};
+use self::runner::Runner;
+pub use self::{
+    capture::exchanges,
+    driver::{Driver, Launch},
+    extensions::Picture,
+    gestures::{Control, DESCRIBE, find_upload, read_upload, upload_name},
+    kind::Kind,
+    target::ELEMENT_KEY,
+};
 use crate::{
     Error, Result,
     data::Pool,
-    proxy::{Captured, Proxy, Route, Upstream},
-    recording::{self, Bodies, Exchange, Message, Recording, Response},
+    proxy::{Proxy, Route},
+    recording::{self, Bodies, Recording},
     script::{Command, Operation, Test},
 };
 
 const DEFAULT_WINDOW: (u32, u32) = (1280, 1024);
-const SCREENSHOT_TIMEOUT: Duration = Duration::from_secs(5);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// For what is asked of a browser that may have stopped answering.
+const LAST_WORD_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Settings {
-    pub programs: Programs,
-    pub route: Route,
-    pub base_url: Option<Url>,
+pub struct Settings<'a> {
+    pub launch: &'a Launch,
+    pub route: &'a Route,
+    pub base_url: Option<&'a Url>,
     /// How long a step waits for its element.
     pub wait: Duration,
     /// Where to look for a file to upload.
-    pub folders: Vec<PathBuf>,
+    pub folders: &'a [PathBuf],
+    /// The tests that `run` can name.
+    pub modules: &'a [Test],
+    pub pool: &'a Pool,
+    pub row: usize,
+    /// Whether to keep a picture of the page after each step that sent requests.
+    pub takes_pictures: bool,
+}
+
+pub struct Replayed {
+    pub recording: Recording,
+    pub bodies: Bodies,
+    pub notices: Vec<String>,
 }
 
 pub struct Failure {
@@ -46,37 +77,47 @@ impl From<Error> for Failure {
     }
 }
 
-pub async fn record(
-    test: &Test,
-    pool: &Pool,
-    row: usize,
-    settings: &Settings,
-    bodies: &mut Bodies,
-    on_step: &dyn Fn(&Command),
-) -> Result<Recording, Failure> {
-    let proxy = Proxy::start(Upstream::new(&settings.route))
-        .map_err(|cause| Error::input(format!("cannot start the proxy: {cause}")))?;
+pub async fn record(test: &Test, settings: &Settings<'_>, on_step: &dyn Fn(&Command)) -> Result<Replayed, Failure> {
+    let Settings { launch, pool, row, .. } = *settings;
+    let proxy = Proxy::start(settings.route, launch.proxy_address())?;
     let window = first_window_size(test);
-    let browser = Browser::start(&settings.programs, &proxy, window).await?;
-    let mut runner = Runner::new(&browser.client, &proxy.traffic, settings, pool, row, window);
-    if let Err(mut error) = runner.play(test, bodies, on_step).await {
-        if pool.rows.len() > 1 {
-            error.message += &format!(", with data row {}", row + 1);
+    let driver = Driver::start(launch, launch.kind(), settings.route).await?;
+    let client = connect(&driver, driver.wishes(&proxy).for_replay(window)).await?;
+    let mut runner = Runner::new(&client, &proxy.traffic, settings, driver.kind, window);
+    let outcome = match runner.play(test, on_step).await {
+        Ok(()) => {
+            let Runner { steps, opened, mut bodies, notices, .. } = runner;
+            let exchanges = exchanges(proxy.traffic.since(0), &mut bodies);
+            let (version, test) = (recording::VERSION, test.name.clone());
+            let recording = Recording { version, test, row: pool.row(row), row_index: row, opened, steps, exchanges };
+            Ok(Replayed { recording, bodies, notices })
         }
-        let screenshot = tokio::time::timeout(SCREENSHOT_TIMEOUT, browser.client.screenshot()).await;
-        return Err(Failure { error, screenshot: screenshot.ok().and_then(Result::ok) });
+        Err(mut error) => {
+            if pool.rows.len() > 1 {
+                error.message += &format!(", with data row {}", row + 1);
+            }
+            let screenshot = tokio::time::timeout(LAST_WORD_TIMEOUT, client.screenshot()).await;
+            Err(Failure { error, screenshot: screenshot.ok().and_then(Result::ok) })
+        }
+    };
+    if launch.grid.is_some() {
+        // A browser on this machine ends with its driver.
+        let _ = tokio::time::timeout(LAST_WORD_TIMEOUT, client.close()).await;
     }
-    let exchanges = exchanges(proxy.traffic.since(0), bodies);
-    let (steps, opened) = runner.finish();
-    Ok(Recording {
-        version: recording::VERSION,
-        test: test.name.clone(),
-        row: pool.row(row),
-        row_index: row,
-        opened,
-        steps,
-        exchanges,
-    })
+    drop(driver);
+    proxy.stop().await;
+    outcome
+}
+
+async fn connect(driver: &Driver, capabilities: fantoccini::wd::Capabilities) -> Result<Client> {
+    let mut builder = ClientBuilder::new(driver.route.connector());
+    builder.capabilities(capabilities);
+    let cause = match tokio::time::timeout(START_TIMEOUT, builder.connect(driver.url.as_str())).await {
+        Ok(Ok(client)) => return Ok(client),
+        Ok(Err(cause)) => page::brief(&cause),
+        Err(_) => format!("it took over {} s", START_TIMEOUT.as_secs()),
+    };
+    Err(Error::input(format!("cannot start the browser: {cause}")).help(driver.advice()))
 }
 
 /// The IDE sets the size right after the first page. Starting at that size saves laying the page out twice.
@@ -87,38 +128,4 @@ fn first_window_size(test: &Test) -> (u32, u32) {
         _ => None,
     });
     size.unwrap_or(DEFAULT_WINDOW)
-}
-
-fn exchanges(captured: Vec<Captured>, bodies: &mut Bodies) -> Vec<Exchange> {
-    let mut connections = HashMap::new();
-    let mut keep = |body: bytes::Bytes| (!body.is_empty()).then(|| bodies.add(body));
-    let exchange = |captured: Captured| {
-        let next = connections.len() + 1;
-        Exchange {
-            started: captured.started,
-            ended: captured.ended,
-            connection: *connections.entry(captured.client).or_insert(next),
-            method: captured.method,
-            url: captured.uri.to_string(),
-            headers: captured.headers,
-            body: keep(captured.body),
-            response: captured.answer.map(|answer| Response {
-                began: answer.began,
-                http_version: format!("{:?}", answer.version),
-                status: answer.status,
-                headers: answer.headers,
-                body: keep(answer.body),
-            }),
-            error: captured.error,
-            messages: (captured.messages.into_iter())
-                .map(|seen| Message {
-                    time: seen.time,
-                    from_browser: seen.from_browser,
-                    binary: seen.binary,
-                    body: keep(seen.body),
-                })
-                .collect(),
-        }
-    };
-    captured.into_iter().map(exchange).collect()
 }

@@ -1,83 +1,120 @@
-//! Plays a test's commands, and notes what each one did and saw.
+//! Performs one command at a time, and notes what each one did and saw.
 
 use std::time::Duration;
 
 use fantoccini::{Client, elements::Element};
+use serde_json::Value;
 use url::Url;
 
 use super::{
-    Settings,
+    Kind, Picture, Settings,
+    dialogs::Answers,
     gestures::Hands,
-    page::{self, Setback, retry},
+    page::{Setback, retry},
+    target::Target,
     variables::Variables,
+    windows::Windows,
 };
 use crate::{
     Error, Fault, Result,
-    data::Pool,
     proxy::{self, Captured, Traffic},
-    recording::{Bodies, Entry, Finding, Query, Seen, Step},
-    script::{Command, Condition, Frame, Gesture, Locator, Operation, Probe, Property, Template, Test},
-    value::collapse_spaces,
+    recording::{Bodies, Entry, Finding, Step},
+    script::{Code, Command, Dialogs, Gesture, Operation, Probe, Template},
 };
 
 /// An assertion does not wait as a wait does, but a page needs a moment to show what it has just received.
 const ASSERTION_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Runner<'a> {
-    client: &'a Client,
-    traffic: &'a Traffic,
-    settings: &'a Settings,
-    variables: Variables<'a>,
-    window: (u32, u32),
-    steps: Vec<Step>,
-    opened: Vec<Url>,
+    pub client: &'a Client,
+    pub traffic: &'a Traffic,
+    pub settings: &'a Settings<'a>,
+    kind: Kind,
+    pub variables: Variables<'a>,
+    /// How long a step waits. The script can change it.
+    pub wait: Duration,
+    pub windows: Windows,
+    pub answers: Answers,
+    pub steps: Vec<Step>,
+    pub opened: Vec<Url>,
+    pub bodies: Bodies,
+    pub notices: Vec<String>,
     /// How much of the proxy's log has been searched for failed pages.
     inspected: usize,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(
-        client: &'a Client,
-        traffic: &'a Traffic,
-        settings: &'a Settings,
-        pool: &'a Pool,
-        row: usize,
-        window: (u32, u32),
-    ) -> Self {
-        let variables = Variables::new(pool, row);
-        Self { client, traffic, settings, variables, window, steps: Vec::new(), opened: Vec::new(), inspected: 0 }
-    }
-
-    pub fn finish(self) -> (Vec<Step>, Vec<Url>) {
-        (self.steps, self.opened)
-    }
-
-    /// Stops at the first failure: a test that fails is not converted, so nothing after it is of use.
-    pub async fn play(&mut self, test: &Test, bodies: &mut Bodies, on_step: &dyn Fn(&Command)) -> Result<()> {
-        for command in &test.commands {
-            on_step(command);
-            let found = self.settle_before(&command.operation).await;
-            let mut step = self.begin(command);
-            let outcome = self.perform(&command.operation, found, &mut step, bodies).await;
-            self.steps.push(step);
-            let failure = self.failed_page().or_else(|| outcome.err().map(error_of));
-            if let Some(mut error) = failure {
-                error.message =
-                    format!("test \"{}\", step {} ({}): {}", test.name, command.number, command.label(), error.message);
-                return Err(error);
-            }
+    pub fn new(client: &'a Client, traffic: &'a Traffic, settings: &'a Settings, kind: Kind, size: (u32, u32)) -> Self {
+        Self {
+            client,
+            traffic,
+            settings,
+            kind,
+            variables: Variables::new(settings.pool, settings.row),
+            wait: settings.wait,
+            windows: Windows::new(size),
+            answers: Answers::default(),
+            steps: Vec::new(),
+            opened: Vec::new(),
+            bodies: Bodies::default(),
+            notices: Vec::new(),
+            inspected: 0,
         }
+    }
+
+    /// `step` has the command's place in the flow.
+    pub async fn step(&mut self, command: &Command, mut step: Step) -> Result<()> {
+        let operation = &command.operation;
+        let target = self.target_of(operation);
+        let found = self.settle_before(operation, target.as_ref()).await;
+        self.answer_open_dialogs().await;
+        if operation.interacts() && !matches!(operation, Operation::AnswerDialog { .. }) {
+            self.take_picture().await;
+        }
+        self.before_interacting(command).await.map_err(Error::from)?;
+        self.begin(command, &mut step);
+        let mut outcome = self.perform(operation, target.as_ref(), found, &mut step).await;
+        if self.answer_open_dialogs().await && outcome.is_err() && !operation.interacts() {
+            outcome = self.perform(operation, target.as_ref(), None, &mut step).await;
+        }
+        if let (Ok(()), Some((variable, limit))) = (&outcome, &command.opens_window) {
+            outcome = self.store_new_window(variable, *limit).await;
+        }
+        if let Some(target) = target {
+            let notice = |used: &str| {
+                format!("step {} ({}) found its element by the fallback `{used}`", step.number, step.label)
+            };
+            self.notices.extend(target.fallback_used().map(|query| notice(&query.text)));
+            step.element = Some(target.into_query());
+        }
+        self.steps.push(step);
+        self.failed_page().map_or(outcome.map_err(Error::from), Err)
+    }
+
+    /// After the last step.
+    pub async fn finish(&mut self) {
         self.traffic.settle().await;
-        Ok(())
+        self.take_picture().await;
+    }
+
+    fn target_of(&self, operation: &Operation) -> Option<Target> {
+        let target = Target::new(operation.locator()?, &self.variables);
+        // A loose fallback must not beat a slow page.
+        Some(match operation {
+            Operation::Store(probe, _) if probe.counts() => target,
+            Operation::Assert(condition) | Operation::Wait(condition, _) if !condition.needs_element() => target,
+            Operation::Wait(_, limit) => target.falling_back_after(limit.unwrap_or(self.wait)),
+            _ => target.falling_back_after(self.wait / 3),
+        })
     }
 
     /// Looks for the step's element meanwhile, and returns it if the page has received nothing since.
-    async fn settle_before(&self, operation: &Operation) -> Option<Element> {
-        match operation {
-            Operation::Wait(..) | Operation::Pause(_) | Operation::Nothing | Operation::Resize { .. } => None,
-            Operation::Act(locator, _) => {
+    async fn settle_before(&self, operation: &Operation, target: Option<&Target>) -> Option<Element> {
+        match (operation, target) {
+            (Operation::Wait(..) | Operation::Pause(_) | Operation::Nothing | Operation::Resize { .. }, _) => None,
+            (Operation::Act(..), Some(target)) => {
                 let before = self.traffic.last_activity();
-                let found = page::find(self.client, &self.query(locator)).await.ok();
+                let found = target.find(self.client).await.ok();
                 self.traffic.settle().await;
                 found.filter(|_| self.traffic.last_activity() == before)
             }
@@ -88,168 +125,126 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn begin(&self, command: &Command) -> Step {
+    /// Of the page as the latest interaction left it.
+    async fn take_picture(&mut self) {
+        let Some(step) = self.steps.iter_mut().rfind(|step| step.interacts) else { return };
+        if self.settings.takes_pictures && Picture::is_due(step, self.traffic) {
+            let picture = Picture(self.kind);
+            let taken = self.client.issue_cmd(picture.command()).await.ok();
+            step.screenshot = taken.and_then(|taken| Picture::decode(&taken)).map(|image| self.bodies.add(image));
+        }
+    }
+
+    fn begin(&self, command: &Command, step: &mut Step) {
         let operation = &command.operation;
         let choosers = match operation {
             Operation::Open(_) | Operation::Assert(_) | Operation::Wait(..) => operation.templates(),
             _ => operation.locator().map(|locator| &locator.query).into_iter().collect(),
         };
-        Step {
-            number: command.number,
-            command: command.name.clone(),
-            label: command.label(),
-            started: proxy::now(),
-            interacts: operation.interacts(),
-            element: operation.locator().map(|locator| self.query(locator)),
-            columns: choosers.into_iter().flat_map(|template| self.variables.columns_in(template)).collect(),
-            ..Step::default()
-        }
-    }
-
-    fn query(&self, locator: &Locator) -> Query {
-        Query { strategy: locator.strategy, text: self.variables.text(&locator.query) }
+        (step.number, step.command, step.label) = (command.number, command.name.clone(), command.label());
+        step.columns = choosers.into_iter().flat_map(|template| self.variables.columns_in(template)).collect();
+        (step.started, step.interacts) = (proxy::now(), operation.interacts());
     }
 
     async fn perform(
         &mut self,
         operation: &Operation,
-        mut found: Option<Element>,
+        target: Option<&Target>,
+        found: Option<Element>,
         step: &mut Step,
-        bodies: &mut Bodies,
     ) -> Result<(), Setback> {
-        let wait = self.settings.wait;
-        match operation {
-            Operation::Open(url) => self.open(url).await?,
-            &Operation::Resize { width, height } => {
-                if std::mem::replace(&mut self.window, (width, height)) != (width, height) {
-                    self.client.set_window_size(width, height).await?;
-                }
+        let (client, wait) = (self.client, self.wait);
+        match (operation, target) {
+            (Operation::Act(_, gesture), Some(target)) => step.entry = self.act(target, found, gesture).await?,
+            (Operation::Open(url), _) => client.goto(self.address(url)?.as_str()).await?,
+            (Operation::Back, _) => client.back().await?,
+            (Operation::Forward, _) => client.forward().await?,
+            (Operation::Refresh, _) => client.refresh().await?,
+            (Operation::AnswerDialog { accept, text }, _) => {
+                step.entry = retry(wait, async || self.answer_dialog(*accept, text.as_ref()).await).await?;
             }
-            Operation::Act(locator, gesture) => {
-                let query = self.query(locator);
-                let mut hands = Hands { variables: &self.variables, folders: &self.settings.folders, bodies };
-                let attempt = async || match found.take() {
-                    Some(element) => hands.perform(&element, gesture).await,
-                    None => hands.perform(&page::find(self.client, &query).await?, gesture).await,
-                };
-                step.entry = retry(wait, attempt).await?;
-                // What typing sends arrives while the next element is being found. After a new page, its own traffic counts.
-                if !matches!(gesture, Gesture::Type(_))
-                    && !self.traffic.since(self.inspected).iter().any(|sent| sent.headers.is_navigation())
-                {
-                    self.traffic.expect_activity();
-                }
+            (Operation::AnswerNextDialog { accept, text }, _) => {
+                step.entry = self.prepare_answer(*accept, text.as_ref())
             }
-            Operation::SelectFrame(frame) => retry(wait, async || self.select_frame(frame).await).await?,
-            Operation::AnswerDialog { accept, text } => {
-                retry(wait, async || self.answer_dialog(*accept, text.as_ref()).await).await?;
-                let pieces = text.as_ref().map(|text| self.variables.pieces(text));
-                step.entry = pieces.map(|pieces| Entry { field: "prompt".to_owned(), pieces, ..Entry::default() });
+            (Operation::DeleteCookies(None), _) => client.delete_all_cookies().await?,
+            (Operation::DeleteCookies(Some(name)), _) => client.delete_cookie(&self.variables.text(name)).await?,
+            (Operation::Run { code, variable }, _) => {
+                let result = self.evaluate(code).await?;
+                variable.iter().for_each(|name| self.variables.store_result(name, result.clone(), code));
                 self.traffic.expect_activity();
             }
-            Operation::Run { code, variable, .. } => {
-                // WebDriver itself waits for a promise that the script returns.
-                let (source, arguments) = self.variables.script(code);
-                let result = self.client.execute(&source, arguments).await?;
-                variable.iter().for_each(|name| self.variables.store_from_page(name, result.clone()));
-                self.traffic.expect_activity();
-            }
-            Operation::Store(Probe::Text(text), name) => self.variables.store_text(name, text),
-            Operation::Store(probe, name) => {
-                let text = retry(wait, async || self.read(probe).await).await?;
-                let count = text.parse::<u64>().ok().filter(|_| matches!(probe, Probe::Element(_, Property::Count)));
-                self.variables.store_from_page(name, count.map_or_else(|| text.into(), Into::into));
-            }
-            Operation::StoreJson(json, name) => {
+            (Operation::Store(Probe::Text(text), name), _) => self.variables.store_text(name, text),
+            (Operation::Store(probe, name), _) => self.store(probe, target, name).await?,
+            (Operation::StoreJson(json, name), _) => {
                 let value = serde_json::from_str(&self.variables.text(json));
                 self.variables
                     .store_from_page(name, value.map_err(|cause| Setback::Input(format!("not JSON: {cause}")))?);
             }
-            Operation::Assert(condition) => {
-                if let (Some(query), false) = (&step.element, condition.expects_absence()) {
-                    retry(wait, async || page::find(self.client, query).await).await?;
+            (Operation::Assert(condition), _) => {
+                if let Some(target) = target.filter(|_| condition.needs_element()) {
+                    retry(wait, async || target.find(client).await).await?;
                 }
-                step.finding = Some(Finding {
-                    asserted: true,
-                    seen: self.await_condition(condition, ASSERTION_GRACE.min(wait)).await?,
-                });
+                let seen = self.await_condition(condition, target, ASSERTION_GRACE.min(wait)).await?;
+                step.finding = Some(Finding { asserted: true, seen });
             }
-            Operation::Wait(condition, limit) => {
-                step.finding = Some(Finding {
-                    asserted: false,
-                    seen: self.await_condition(condition, limit.unwrap_or(wait)).await?,
-                });
+            (Operation::Wait(condition, limit), _) => {
+                let seen = self.await_condition(condition, target, limit.unwrap_or(wait)).await?;
+                step.finding = Some(Finding { asserted: false, seen });
             }
-            Operation::Pause(length) => tokio::time::sleep(*length).await,
-            Operation::Nothing => {}
+            (Operation::Pause(length), _) => tokio::time::sleep(Duration::from_millis(self.number(length)?)).await,
+            (Operation::SetTimeout(limit), _) => self.wait = *limit,
+            _ => self.move_between_pages(operation, target).await?,
         }
         Ok(())
     }
 
-    async fn open(&mut self, url: &Template) -> Result<(), Setback> {
+    async fn act(
+        &mut self,
+        target: &Target,
+        mut found: Option<Element>,
+        gesture: &Gesture,
+    ) -> Result<Option<Entry>, Setback> {
+        let mut hands = Hands {
+            variables: &self.variables,
+            folders: self.settings.folders,
+            bodies: &mut self.bodies,
+            reach_hidden: self.answers.dialogs != Dialogs::Wait,
+            are_remote: self.settings.launch.grid.is_some(),
+        };
+        let attempt = async || match found.take() {
+            Some(element) => hands.perform(&element, gesture).await,
+            None => hands.perform(&target.find(self.client).await?, gesture).await,
+        };
+        let entry = retry(self.wait, attempt).await?;
+        // What typing sends arrives while the next element is being found. After a new page, its own traffic counts.
+        if !matches!(gesture, Gesture::Type(_))
+            && !self.traffic.since(self.inspected).iter().any(|sent| sent.headers.is_navigation())
+        {
+            self.traffic.expect_activity();
+        }
+        Ok(entry)
+    }
+
+    /// Where the script goes. Its site may get load.
+    pub fn address(&mut self, url: &Template) -> Result<Url, Setback> {
         let text = self.variables.text(url);
-        let url = Url::options().base_url(self.settings.base_url.as_ref()).parse(&text);
-        let url = url.map_err(|cause| {
+        let url = Url::options().base_url(self.settings.base_url).parse(&text).map_err(|cause| {
             Setback::Input(format!("cannot open `{text}`: {cause}; give the app's address with --base-url"))
         })?;
         self.opened.push(url.clone());
-        Ok(self.client.goto(url.as_str()).await?)
+        Ok(url)
     }
 
-    async fn select_frame(&self, frame: &Frame) -> Result<(), Setback> {
-        match frame {
-            Frame::Top => self.client.switch_to_window(self.client.window().await?).await?,
-            Frame::Parent => self.client.enter_parent_frame().await?,
-            Frame::Index(index) => self.client.enter_frame(*index).await?,
-            Frame::Element(locator) => page::find(self.client, &self.query(locator)).await?.enter_frame().await?,
-        }
-        Ok(())
+    /// WebDriver itself waits for a promise that the code returns.
+    pub async fn evaluate(&mut self, code: &Code) -> Result<Value, Setback> {
+        let (source, arguments) = self.variables.script(code);
+        let returned = self.client.execute(&source, arguments).await?;
+        Ok(self.variables.result(code, returned))
     }
 
-    async fn answer_dialog(&self, accept: bool, text: Option<&Template>) -> Result<(), Setback> {
-        if let Some(text) = text {
-            self.client.send_alert_text(&self.variables.text(text)).await?;
-        }
-        Ok(if accept { self.client.accept_alert().await } else { self.client.dismiss_alert().await }?)
-    }
-
-    async fn read(&self, probe: &Probe) -> Result<String, Setback> {
-        match probe {
-            Probe::Text(text) => Ok(self.variables.text(text)),
-            Probe::Title => Ok(self.client.title().await?),
-            Probe::Dialog => Ok(self.client.get_alert_text().await?),
-            Probe::Element(locator, property) => page::read(self.client, &self.query(locator), property).await,
-        }
-    }
-
-    async fn await_condition(&self, condition: &Condition, limit: Duration) -> Result<Seen, Setback> {
-        let expected: Vec<_> = condition.expected.iter().map(|text| self.variables.text(text)).collect();
-        let attempt = async || {
-            let actual = self.read(&condition.probe).await?;
-            if expected.iter().any(|text| collapse_spaces(text) == collapse_spaces(&actual)) != condition.negated {
-                return Ok(actual);
-            }
-            Err(Setback::Passing(match (&condition.probe, condition.negated) {
-                (Probe::Element(_, property), negated) if property.is_state() => {
-                    format!(
-                        "the element is {}{}",
-                        if negated { "" } else { "not " },
-                        format!("{property:?}").to_lowercase()
-                    )
-                }
-                (_, true) => format!("found \"{actual}\", which should not be there"),
-                (_, false) => format!("expected \"{}\" but found \"{actual}\"", expected[0]),
-            }))
-        };
-        let actual = retry(limit, attempt).await?;
-        Ok(match &condition.probe {
-            _ if condition.negated => Seen::State,
-            Probe::Title | Probe::Element(_, Property::Text | Property::Value | Property::SelectedLabel) => {
-                Seen::Text(actual)
-            }
-            Probe::Element(_, Property::Present | Property::Visible) => Seen::Element,
-            _ => Seen::State,
-        })
+    pub fn number(&self, template: &Template) -> Result<u64, Setback> {
+        let text = self.variables.text(template);
+        text.trim().parse().map_err(|_| Setback::Final(format!("`{text}` is not a whole number")))
     }
 
     /// The driver reports success for a page that did not load, so the proxy's log is asked.
@@ -276,9 +271,11 @@ impl<'a> Runner<'a> {
     }
 }
 
-fn error_of(setback: Setback) -> Error {
-    match setback {
-        Setback::Passing(reason) | Setback::Final(reason) => Error::new(Fault::Failed, reason),
-        Setback::Input(reason) => Error::new(Fault::Input, reason),
+impl From<Setback> for Error {
+    fn from(setback: Setback) -> Self {
+        match setback {
+            Setback::Passing(reason) | Setback::Final(reason) => Self::new(Fault::Failed, reason),
+            Setback::Input(reason) => Self::new(Fault::Input, reason),
+        }
     }
 }

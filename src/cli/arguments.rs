@@ -17,6 +17,9 @@ pub struct ConnectionArguments {
     /// Reach a host name at this IP address, without asking DNS
     #[arg(long, value_name = "HOST=ADDRESS", value_parser = host_and_address)]
     resolve: Vec<(String, IpAddr)>,
+    /// Reach the app through this company proxy [default: as HTTP_PROXY and HTTPS_PROXY say]
+    #[arg(long, value_name = "URL", env = "LOADSMITH_PROXY", hide_env_values = true, value_parser = proxy_url)]
+    proxy: Option<Url>,
 }
 
 #[derive(clap::Args)]
@@ -40,7 +43,12 @@ impl From<ScriptArguments> for ScriptOptions {
 
 impl From<ConnectionArguments> for Connection {
     fn from(arguments: ConnectionArguments) -> Self {
-        Self { insecure: arguments.insecure, ca_file: arguments.ca_file, addresses: arguments.resolve }
+        Self {
+            insecure: arguments.insecure,
+            ca_file: arguments.ca_file,
+            addresses: arguments.resolve,
+            proxy: arguments.proxy,
+        }
     }
 }
 
@@ -65,6 +73,13 @@ pub fn web_url(text: &str) -> Result<Url, String> {
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or_else(|| "expected a URL that starts with http:// or https://".to_owned())
+}
+
+fn proxy_url(text: &str) -> Result<Url, String> {
+    let url = web_url(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") });
+    url.ok()
+        .filter(|url| url.scheme() == "http")
+        .ok_or_else(|| "expected a proxy like http://proxy.example.com:3128".to_owned())
 }
 
 fn host_and_address(text: &str) -> Result<(String, IpAddr), String> {

@@ -34,6 +34,8 @@ impl Progress for Terminal {
 
     fn step(&self, label: &str) {
         self.0.inc(1);
+        // Loops and other tests add steps to a test's own.
+        self.0.set_length(self.0.position().max(self.0.length().unwrap_or_default()));
         self.0.set_message(printable(label));
         self.log(&format!("  {}/{} {label}", self.0.position(), self.0.length().unwrap_or_default()));
     }

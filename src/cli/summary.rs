@@ -65,6 +65,10 @@ fn case(case: &CaseSummary) -> Vec<String> {
             case.variables.iter().take(LISTED_VARIABLES).join(", ")
         ));
     }
+    lines.push(format!(
+        "  Writes: {}",
+        if case.writes.is_empty() { "nothing".to_owned() } else { case.writes.join(", ") }
+    ));
     if !case.replay_rows.is_empty() {
         lines.push(format!("  Replays: {}", rows(&case.replay_rows)));
     }

@@ -6,28 +6,44 @@ use std::{
     time::Duration,
 };
 
+use itertools::Itertools;
 use url::Url;
 
-use super::{ScriptOptions, rows::Rows};
+use super::{
+    ScriptOptions,
+    archives::{self, Archive},
+    formats::{self, Format},
+    rows::Rows,
+};
 use crate::{
     Error, Result,
+    browser::Launch,
     config::Config,
     data::Pool,
-    input::{LARGEST_DATA, LARGEST_SCRIPT, LARGEST_SETTINGS, read_bytes, read_text},
+    input::{LARGEST_SETTINGS, read_bytes},
     names::Namespace,
     output::{Folder, Inputs, relative_to},
-    proxy::{Certificates, Route},
-    script::{Operation, Piece, Script, side},
+    program::Program,
+    proxy::{Certificates, Detour, Route},
+    recording::Bodies,
+    script::{Choice, ENVIRONMENT_PREFIX, Operation, Piece, Project, Script},
     session::Trust,
 };
 
 pub struct Options {
+    /// Scripts and HARs.
     pub scripts: Vec<PathBuf>,
+    /// A second HAR of the same journey.
+    pub twin: Option<PathBuf>,
+    pub program: Option<Program>,
+    pub launch: Launch,
+    /// How many tests are replayed at once. Without it, the scripts' suites decide.
+    pub parallel: Option<usize>,
     pub out: PathBuf,
-    pub data: Option<PathBuf>,
+    pub data: Vec<PathBuf>,
     pub base_url: Option<Url>,
     pub output: ScriptOptions,
-    pub choice: side::Choice,
+    pub choice: Choice,
     pub replays: usize,
     pub wait: Duration,
     pub verify: bool,
@@ -44,6 +60,7 @@ pub struct Connection {
     pub insecure: bool,
     pub ca_file: Option<PathBuf>,
     pub addresses: Vec<(String, IpAddr)>,
+    pub proxy: Option<Url>,
 }
 
 pub struct Trusted {
@@ -54,14 +71,26 @@ pub struct Trusted {
 }
 
 pub struct Loaded {
+    /// Of the session.
+    pub name: String,
     /// Each with the folders in which its uploads are sought, and its base URL.
     pub scripts: Vec<(Script, Vec<PathBuf>, Option<Url>)>,
+    pub archives: Vec<Archive>,
+    /// Those of the archives.
+    pub bodies: Bodies,
+    /// Where any upload may be.
+    pub folders: Vec<PathBuf>,
     pub pool: Pool,
+    /// How many of its first columns tell a row from the others.
+    pub key_columns: usize,
     pub config: Config,
     pub trust: Trusted,
     pub rows: Rows,
-    data_file: Option<PathBuf>,
+    data_files: Vec<PathBuf>,
 }
+
+/// The scripts with their chosen tests, and the chosen HARs.
+type Chosen<'a> = (Vec<(&'a PathBuf, Script)>, Vec<&'a PathBuf>);
 
 impl Connection {
     pub(super) fn trust(&self) -> Result<Trusted> {
@@ -76,10 +105,11 @@ impl Connection {
                 )
             }
         };
+        let detour = Detour::new(self.proxy.as_ref(), self.addresses.iter().map(|(host, _)| host.as_str()));
         Ok(Trusted {
             kind,
             authority: certificates.to_pem(),
-            route: Route { certificates, addresses: self.addresses.clone() },
+            route: Route { certificates, addresses: self.addresses.clone(), detour },
         })
     }
 }
@@ -89,7 +119,11 @@ impl Options {
         let relative = |path: &PathBuf| relative_to(folder, path);
         Inputs {
             scripts: self.scripts.iter().map(relative).collect(),
-            data: self.data.as_ref().map(relative),
+            data: self.data.first().map(relative),
+            more_data: self.data.iter().skip(1).map(relative).collect(),
+            twin: self.twin.as_ref().map(relative),
+            // Its arguments may hold passwords, and the manifest goes into git.
+            command: self.program.iter().map(Program::name).collect(),
             base_url: self.base_url.as_ref().map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path())),
             tests: self.choice.tests.clone(),
             suite: self.choice.suite.clone(),
@@ -102,43 +136,118 @@ impl Options {
             ..Inputs::default()
         }
     }
+
+    /// Where the uploads of these inputs are sought.
+    fn folders<'a>(&'a self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+        let beside = inputs.into_iter().chain(&self.data).filter_map(|file| file.parent());
+        beside.chain([Path::new(".")]).map(Path::to_owned).collect()
+    }
+
+    fn chosen(&self) -> Result<Chosen<'_>> {
+        let (mut projects, mut hars) = (Vec::<(_, Project)>::new(), Vec::new());
+        for path in &self.scripts {
+            match Format::of(path)?.project(path)? {
+                Some(project) => projects.push((path, project)),
+                None => hars.push((path, archives::name_of(path))),
+            }
+        }
+        if self.twin.is_some() && hars.len() != 1 {
+            return Err(Error::input("--twin goes with exactly one HAR"));
+        }
+        if self.program.is_none() {
+            let tests = projects
+                .iter()
+                .flat_map(|(_, project)| project.test_names())
+                .chain(hars.iter().map(|(_, name)| name.as_str()));
+            let suites = projects.iter().flat_map(|(_, project)| project.suite_names()).collect_vec();
+            self.choice.check(
+                &self.scripts.iter().map(|path| path.display()).join(", "),
+                &tests.collect_vec(),
+                &suites,
+            )?;
+        }
+        let scripts = projects.iter().map(|(path, project)| Ok((*path, project.choose(&self.choice)?)));
+        let scripts: Vec<_> = scripts.filter_ok(|(_, script)| !script.tests.is_empty()).collect::<Result<_>>()?;
+        hars.retain(|(_, name)| self.choice.takes(name) && self.choice.suite.is_none());
+        match projects.first().filter(|_| scripts.is_empty() && hars.is_empty()) {
+            Some((path, _)) => Err(Error::input(format!("{} has no test with a command", path.display()))),
+            None => Ok((scripts, hars.into_iter().map(|(path, _)| path).collect())),
+        }
+    }
 }
 
 impl Loaded {
     pub fn read(options: &Options, folder: &Folder) -> Result<Self> {
-        let mut scripts = Vec::new();
-        let mut names = Namespace::default();
-        for path in &options.scripts {
-            let mut script = side::read(&path.to_string_lossy(), &read_text(path, LARGEST_SCRIPT)?, &options.choice)?;
+        options.launch.check_grid()?;
+        let (chosen, hars) = options.chosen()?;
+        let (mut scripts, mut names) = (Vec::new(), Namespace::default());
+        for (path, mut script) in chosen {
             script.tests.iter_mut().for_each(|test| test.name = names.claim_label(&test.name));
-            let beside = [Some(path), options.data.as_ref()].into_iter().flatten().filter_map(|file| file.parent());
             let base_url = base_url(path, &mut script, options.base_url.as_ref())?;
-            scripts.push((script, beside.chain([Path::new(".")]).map(Path::to_owned).collect(), base_url));
+            scripts.push((script, options.folders([path]), base_url));
         }
         let wanted: Vec<_> = scripts.iter().flat_map(|(script, ..)| script.free_variables()).collect();
-        let pool = match &options.data {
-            Some(path) => Pool::from_csv(&path.to_string_lossy(), &read_text(path, LARGEST_DATA)?, &wanted)?,
-            None => Pool::default(),
-        };
+        if let Some(name) = wanted
+            .iter()
+            .filter_map(|name| name.strip_prefix(ENVIRONMENT_PREFIX))
+            .find(|name| std::env::var(name).is_err())
+        {
+            return Err(Error::input(format!("the script reads the environment variable {name}, which is not set")));
+        }
+        let (mut pool, key_columns) = formats::pool(&options.data, &wanted)?;
         scripts.iter_mut().try_for_each(|(script, ..)| script.bind(&pool))?;
-        let data_file = options.data.as_ref().and_then(|path| path.canonicalize().ok());
         let config = folder.config()?;
-        let rows = Rows::new(folder, &config, &pool.name(), pool.columns.len());
-        Ok(Self { scripts, pool, config, rows, trust: options.connection.trust()?, data_file })
+        let rows = Rows::new(folder, &config, &pool.name(), key_columns);
+
+        let (folders, mut bodies) = (options.folders(&options.scripts), Bodies::default());
+        let mut reader = archives::Reader {
+            pool: &mut pool,
+            base_url: options.base_url.as_ref(),
+            folders: &folders,
+            bodies: &mut bodies,
+        };
+        let read = |path: &PathBuf| {
+            reader.read(
+                &names.claim_label(&archives::name_of(path)),
+                &std::iter::once(path).chain(&options.twin).collect_vec(),
+            )
+        };
+        let archives: Vec<_> = hars.into_iter().map(read).try_collect()?;
+        let name = scripts.first().map(|(script, ..)| script.name.clone());
+        let name = name
+            .or(archives.first().map(|archive| archive.name().to_owned()))
+            .or(options.program.as_ref().map(Program::name));
+        Ok(Self {
+            name: name.unwrap_or_default(),
+            scripts,
+            archives,
+            bodies,
+            folders,
+            pool,
+            key_columns,
+            config,
+            rows,
+            trust: options.connection.trust()?,
+            data_files: options.data.iter().filter_map(|path| path.canonicalize().ok()).collect(),
+        })
+    }
+
+    pub fn archive(&self, test: &str) -> Option<&Archive> {
+        self.archives.iter().find(|archive| archive.name() == test)
     }
 
     /// A generated pool that the tester has added rows to can be the next conversion's data.
     pub fn is_read_from(&self, path: &Path) -> bool {
-        self.data_file.is_some() && path.canonicalize().ok() == self.data_file
+        path.canonicalize().is_ok_and(|path| self.data_files.contains(&path))
     }
 }
 
 /// With `--base-url`, the script's absolute URLs move to it too, so that the recorded host gets nothing.
 fn base_url(path: &Path, script: &mut Script, given: Option<&Url>) -> Result<Option<Url>> {
     let own = Url::parse(script.base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let commands = script.tests.iter_mut().flat_map(|test| &mut test.commands);
+    let commands = script.tests.iter_mut().chain(&mut script.modules).flat_map(|test| &mut test.commands);
     let opened = commands.filter_map(|command| match &mut command.operation {
-        Operation::Open(url) => {
+        Operation::Open(url) | Operation::OpenWindow { url, .. } => {
             url.0.first_mut().and_then(|piece| if let Piece::Text(text) = piece { Some(text) } else { None })
         }
         _ => None,

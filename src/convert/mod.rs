@@ -1,9 +1,12 @@
 //! The use cases around a session: `convert`, and doing its last two parts again by `render` and `verify`.
 
 mod again;
+mod archives;
+mod formats;
 mod inputs;
 mod proving;
 mod recording;
+mod replays;
 mod review;
 mod rows;
 mod scripts;
@@ -27,6 +30,7 @@ use crate::{
     Result,
     correlate::Correlated,
     decisions,
+    infer::Recorded,
     output::{self, Change, Files, Folder, Standing},
     recording::Bodies,
     session, stored,
@@ -52,16 +56,21 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     folder.refuse_edits(&|path| !may_overwrite(&folder, path))?;
 
     let mut bodies = Bodies::default();
-    let (tests, mut failures) = recording::record(options, &loaded, &folder, &mut bodies, progress).await?;
+    let Recorded { tests, mut failures, notices } =
+        recording::record(options, &loaded, &folder, &mut bodies, progress).await?;
     let Proven { mut correlated, proofs } =
         proving::correlate_and_prove(options, &loaded, &tests, &bodies, progress).await?;
     failures.append(&mut correlated.failures);
     let Correlated { session, data, notes, .. } = &mut correlated;
     let cases = itertools::izip!(&session.test_cases, &*notes, proofs).map(|(case, notes, proofs)| {
-        let rows = if loaded.pool.rows.is_empty() { Vec::new() } else { proving::rows_replayed(&tests, case) };
-        CaseSummary::new(case, notes.clone(), &rows, proofs)
+        let archive = loaded.archive(&case.name);
+        let has_rows = !loaded.pool.rows.is_empty() && archive.is_none();
+        let rows = if has_rows { proving::rows_replayed(&tests, case) } else { Vec::new() };
+        let mut summary = CaseSummary::new(case, notes.clone(), &rows, proofs);
+        summary.missing_sources = archive.and_then(|archive| archive.annotate(&mut summary.notes));
+        summary
     });
-    let mut summary = Summary::of_cases(cases.collect(), &failures);
+    let mut summary = Summary { notices, ..Summary::of_cases(cases.collect(), &failures) };
     if session.test_cases.is_empty() {
         return Ok(if options.check { summary.checked(&folder, &Files::new()) } else { summary });
     }
@@ -69,7 +78,7 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     summary.compare_with(&folder, session, options.check);
 
     session.problems = summary.problems.iter().map(|problem| problem.place.clone()).unique().collect();
-    summary.notices = decisions::apply(&loaded.config, session)?;
+    summary.notices.extend(decisions::apply(&loaded.config, session)?);
     let mut files = scripts.render(session, &loaded.config, &data.pool, &data.files, &mut summary)?;
     files.extend(model_files(&correlated, &loaded));
     if options.check {

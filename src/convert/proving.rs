@@ -12,7 +12,7 @@ use crate::{
     correlate::{self, Correlated, Data, Doubt, Input, Notes},
     player::{self, Proof, Replays, Stage},
     recording::{Bodies, Recording},
-    session::TestCase,
+    session::{Session, TestCase},
 };
 
 /// Each try changes the app, so there are few.
@@ -34,7 +34,7 @@ pub async fn correlate_and_prove(
     progress: &dyn Progress,
 ) -> Result<Proven> {
     let correlate = |rejected: &Rejected| {
-        let name = &loaded.scripts[0].0.name;
+        let name = &loaded.name;
         let input = Input {
             name,
             tests,
@@ -50,6 +50,7 @@ pub async fn correlate_and_prove(
         let is_a_choice = options.choice.suite.is_some() || !options.choice.tests.is_empty();
         correlated.decide(&loaded.config, is_a_choice || tests.len() < chosen)?;
         add_uploads_of_all_rows(&mut correlated.data, loaded)?;
+        fit_to_inputs(&mut correlated.session, options, loaded)?;
         Ok::<_, Error>(correlated)
     };
     let prove = async |correlated: &Correlated, index: usize| {
@@ -58,7 +59,10 @@ pub async fn correlate_and_prove(
         let (route, repeats_loop) = (&loaded.trust.route, !loaded.rows.are_used_once());
         let stage = Stage { origins: &session.origins, pool: &data.pool, files: &data.files, route, repeats_loop };
         // Stored recordings may be of an app that has been reset since, and hands out the same ids again.
-        let evidence = notes[index].evidence.iter().filter(|_| !options.from_recordings);
+        let evidence = notes[index]
+            .evidence
+            .iter()
+            .filter(|_| !options.from_recordings && options.choice.takes(&session.test_cases[index].name));
         let values = evidence.map(|(variable, evidence)| (variable.clone(), evidence.values.clone())).collect();
         let replays = Replays { rows: rows_replayed(tests, &session.test_cases[index]), values };
         let rows = loaded.rows.for_proof(&data.pool, &replays.rows)?;
@@ -69,7 +73,9 @@ pub async fn correlate_and_prove(
     let mut correlated = correlate(&rejected)?;
     let mut proofs = vec![Vec::new(); correlated.notes.len()];
     for (index, proofs) in proofs.iter_mut().enumerate() {
-        if !options.verify || !can_be_played(&correlated.notes[index]) {
+        // A HAR may be of someone else's site, so only `verify` contacts its hosts.
+        let is_archived = loaded.archive(&correlated.session.test_cases[index].name).is_some();
+        if !options.verify || is_archived || !can_be_played(&correlated.notes[index]) {
             continue;
         }
         proofs.push(prove(&correlated, index).await?);
@@ -94,6 +100,17 @@ pub async fn correlate_and_prove(
         }
     }
     Ok(Proven { correlated, proofs })
+}
+
+/// A script is replayed at `--base-url`. Other recordings are where they were made, and are moved there.
+fn fit_to_inputs(session: &mut Session, options: &Options, loaded: &Loaded) -> Result<()> {
+    if loaded.scripts.is_empty() && !session.origins.is_empty() {
+        session.origins = super::moved_origins(&session.origins, options.base_url.as_ref(), &[])?;
+    }
+    if loaded.key_columns > 0 {
+        session.pools.iter_mut().for_each(|pool| pool.key_columns = loaded.key_columns);
+    }
+    Ok(())
 }
 
 pub fn rows_replayed(tests: &[Vec<Recording>], case: &TestCase) -> Vec<usize> {
@@ -129,13 +146,17 @@ fn other_explanation(
 
 /// The replays uploaded only their own rows' files.
 fn add_uploads_of_all_rows(data: &mut Data, loaded: &Loaded) -> Result<()> {
-    let folders: Vec<_> = loaded.scripts.iter().flat_map(|(_, folders, _)| folders.clone()).collect();
     let mut paths = HashSet::new();
     for column in &data.upload_columns {
         for (cell, row) in data.pool.cells_mut(column).zip(1..) {
             let missing =
                 || Error::input(format!("{}, row {row}: there is no file `{cell}` to upload", loaded.pool.source));
-            paths.insert((upload_name(cell).to_owned(), find_upload(cell, &folders).ok_or_else(missing)?));
+            match find_upload(cell, &loaded.folders) {
+                Some(path) => drop(paths.insert((upload_name(cell).to_owned(), path))),
+                // A HAR or a program brought the file with it.
+                None if data.files.contains_key(upload_name(cell)) => {}
+                None => return Err(missing()),
+            }
             *cell = upload_name(cell).to_owned();
         }
     }

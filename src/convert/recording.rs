@@ -1,88 +1,113 @@
-//! Gets the recordings of every test: from a browser, or from the last conversion.
+//! Gets the recordings of every test: from a browser, a program, a HAR, or the last conversion.
+
+use itertools::Itertools;
 
 use super::{
     Progress,
     inputs::{Loaded, Options},
+    replays,
 };
 use crate::{
-    Error, Fault, Result,
-    browser::{self, Failure, Programs, Settings},
+    Error, Result,
+    infer::Recorded,
     output::Folder,
+    program::{self, Program},
     recording::{Bodies, Recording},
-    script::{Command, Test},
 };
 
-/// Returns each passing test's replays, and why the other tests failed.
 pub async fn record(
     options: &Options,
     loaded: &Loaded,
     folder: &Folder,
     bodies: &mut Bodies,
     progress: &dyn Progress,
-) -> Result<(Vec<Vec<Recording>>, Vec<Error>)> {
-    if options.from_recordings {
-        return Ok((stored(loaded, folder, bodies)?, Vec::new()));
-    }
-    let programs = Programs::find()?;
-    let (mut passed, mut failures) = (Vec::new(), Vec::new());
-    for (script, folders, base_url) in &loaded.scripts {
-        let settings = Settings {
-            programs: programs.clone(),
-            route: loaded.trust.route.clone(),
-            base_url: base_url.clone(),
-            wait: options.wait,
-            folders: folders.clone(),
-        };
-        for test in &script.tests {
-            match replays(test, options.replays, loaded, &settings, bodies, progress).await {
-                Ok(replays) => passed.push(replays),
-                Err(Failure { error, .. }) if error.fault != Fault::Failed => return Err(error),
-                Err(Failure { error, screenshot: Some(png) }) if error.help.is_none() && !options.check => {
-                    let kept = folder.keep_screenshot(&test.name, &png);
-                    failures.push(error.help(
-                        kept.map_or_else(|error| error.message, |path| format!("screenshot: {}", path.display())),
-                    ));
-                }
-                Err(Failure { error, .. }) => failures.push(error),
-            }
+) -> Result<Recorded> {
+    bodies.clone_from(&loaded.bodies);
+    let mut recorded = match &options.program {
+        _ if options.from_recordings => {
+            Recorded { tests: chosen_of_stored(options, loaded, folder, bodies)?, ..Recorded::default() }
         }
-    }
-    Ok((passed, failures))
+        Some(program) => of_program(program, options, loaded, folder, bodies, progress).await?,
+        None => replays::record(options, loaded, folder, bodies, progress).await?,
+    };
+    recorded.tests.extend(loaded.archives.iter().map(|archive| archive.recordings.clone()));
+    Ok(recorded)
 }
 
-async fn replays(
-    test: &Test,
-    count: usize,
+/// With `--test`, the folder's other test cases stay as they were recorded.
+async fn of_program(
+    program: &Program,
+    options: &Options,
     loaded: &Loaded,
-    settings: &Settings,
+    folder: &Folder,
     bodies: &mut Bodies,
     progress: &dyn Progress,
-) -> Result<Vec<Recording>, Failure> {
-    let mut recordings = Vec::new();
-    for (replay, row) in loaded.rows.for_replays(&loaded.pool, count)?.into_iter().enumerate() {
-        progress.phase(&format!("{}: replay {} of {count}", test.name, replay + 1), test.commands.len());
-        let on_step = |command: &Command| progress.step(&command.label());
-        recordings.push(browser::record(test, &loaded.pool, row, settings, bodies, &on_step).await?);
+) -> Result<Recorded> {
+    let Options { launch, choice, replays: runs, .. } = options;
+    let settings = program::Settings {
+        launch,
+        route: &loaded.trust.route,
+        pool: &loaded.pool,
+        base_url: options.base_url.as_ref(),
+        runs: *runs,
+    };
+    let on_run = |number| progress.phase(&format!("{}: run {number} of {runs}", program.name()), 0);
+    let mut recorded = program::record(program, &settings, bodies, &on_run).await?;
+    loaded.rows.note_used(&loaded.pool, recorded.tests.iter().flatten().map(|recording| recording.row_index).unique());
+    if choice.tests.is_empty() {
+        return Ok(recorded);
     }
-    Ok(recordings)
+    if recorded.failures.is_empty() {
+        choice.check(
+            &program.name(),
+            &recorded.tests.iter().map(|replays| replays[0].test.as_str()).collect_vec(),
+            &[],
+        )?;
+    }
+    recorded.tests.retain(|replays| choice.takes(&replays[0].test));
+    recorded
+        .tests
+        .extend(stored(loaded, folder, bodies)?.into_iter().filter(|replays| !choice.takes(&replays[0].test)));
+    recorded.tests.sort_by(|a, b| a[0].test.cmp(&b[0].test));
+    Ok(recorded)
 }
 
-/// A failed conversion beside the folder's own is the later one.
+/// Those that fit the data. A failed conversion beside the folder's own is the later one.
 fn stored(loaded: &Loaded, folder: &Folder, bodies: &mut Bodies) -> Result<Vec<Vec<Recording>>> {
     let mut all = folder.beside()?.recordings(bodies)?;
     all.extend(folder.recordings(bodies)?);
-    let of_test = |test: &Test| {
-        let fits = |replays: &&Vec<Recording>| {
-            replays[0].test == test.name && replays[0].row.keys().all(|column| loaded.pool.column(column).is_some())
+    let fits = |replays: &Vec<Recording>| replays[0].row.keys().all(|column| loaded.pool.column(column).is_some());
+    match all.iter().find(|replays| !fits(replays)).filter(|_| loaded.scripts.is_empty()) {
+        Some(replays) => Err(no_recording(folder, &replays[0].test)),
+        None => Ok(all.into_iter().filter(fits).unique_by(|replays| replays[0].test.clone()).collect()),
+    }
+}
+
+fn chosen_of_stored(
+    options: &Options,
+    loaded: &Loaded,
+    folder: &Folder,
+    bodies: &mut Bodies,
+) -> Result<Vec<Vec<Recording>>> {
+    if options.program.is_none() && loaded.scripts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let all = stored(loaded, folder, bodies)?;
+    if options.program.is_some() {
+        let none = || {
+            Error::input(format!("{} has no recordings", folder.root.display()))
+                .help("convert without --from-recordings")
         };
-        all.iter().find(fits).cloned().ok_or_else(|| {
-            Error::input(format!(
-                "{} has no recording of test \"{}\" with these data columns",
-                folder.root.display(),
-                test.name
-            ))
-            .help("convert without --from-recordings")
-        })
+        return Some(all).filter(|all| !all.is_empty()).ok_or_else(none);
+    }
+    let of_test = |name: &str| {
+        all.iter().find(|replays| replays[0].test == name).cloned().ok_or_else(|| no_recording(folder, name))
     };
-    loaded.scripts.iter().flat_map(|(script, ..)| &script.tests).map(of_test).collect()
+    let tests = loaded.scripts.iter().flat_map(|(script, ..)| &script.tests);
+    tests.filter(|test| test.may_open_a_page()).map(|test| of_test(&test.name)).collect()
+}
+
+fn no_recording(folder: &Folder, test: &str) -> Error {
+    Error::input(format!("{} has no recording of test \"{test}\" with these data columns", folder.root.display()))
+        .help("give the same --data as before, or record all tests again")
 }

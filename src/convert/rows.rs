@@ -21,8 +21,16 @@ impl Rows {
         self.0.is_some()
     }
 
-    pub fn for_replays(&self, pool: &Pool, count: usize) -> Result<Vec<usize>> {
-        self.take(pool, (0..pool.rows.len()).collect(), count)
+    /// From the row `first` on.
+    pub fn for_replays(&self, pool: &Pool, first: usize, count: usize) -> Result<Vec<usize>> {
+        let length = pool.rows.len();
+        self.take(pool, (0..length).map(|row| (row + first) % length).collect(), count)
+    }
+
+    /// For rows that a program chose by itself.
+    pub fn note_used(&self, pool: &Pool, rows: impl Iterator<Item = usize>) {
+        // One that is refused had been noted before.
+        rows.for_each(|row| drop(self.take(pool, vec![row], 1)));
     }
 
     /// The richest in special characters, and not those of the replays where there are others.

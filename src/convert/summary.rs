@@ -55,6 +55,11 @@ pub struct CaseSummary {
     pub secondary_requests: usize,
     pub variables: Vec<String>,
     pub checks: usize,
+    /// The requests that change the app.
+    pub writes: Vec<String>,
+    /// Why the recording cannot show where some values came from.
+    #[serde(skip)]
+    pub missing_sources: Option<String>,
     /// The data rows that changed the app, from 1.
     pub replay_rows: Vec<usize>,
     /// The last one is of the session; any before it tried other explanations.
@@ -135,6 +140,13 @@ impl CaseSummary {
             secondary_requests: secondary.len() + case.requests().map(|request| request.resources.len()).sum::<usize>(),
             variables: case.requests().flat_map(Request::variables).unique().map(str::to_owned).collect(),
             checks: case.requests().flat_map(|request| &request.checks).filter(|check| !check.absent).count(),
+            writes: case
+                .requests()
+                .filter(|request| request.writes())
+                .map(|request| request.name.clone())
+                .unique()
+                .collect(),
+            missing_sources: None,
             replay_rows: rows.iter().map(|row| row + 1).collect(),
             proofs,
             notes,
@@ -144,6 +156,7 @@ impl CaseSummary {
     fn problems(&self) -> Vec<Problem> {
         let problem = |what: String, help: String| {
             let message = format!("test \"{}\": {what}", self.name);
+            let help = self.missing_sources.iter().chain([&help]).join("\n");
             Problem { place: message.clone(), message, help: Some(help) }
         };
         let hosts = self.notes.needed_hosts.iter().map(|host| {

@@ -1,12 +1,13 @@
 //! Data pools: the rows that virtual users take their values from.
 
+mod cell;
 pub(crate) mod grid;
 mod table;
 pub(crate) mod workbook;
 
 use std::collections::BTreeMap;
 
-use crate::names::{Namespace, identifier, same_name};
+use crate::names::{Namespace, identifier, same_name, split_words};
 
 /// One row, by column name.
 pub type Row = BTreeMap<String, String>;
@@ -62,10 +63,15 @@ impl Pool {
 
     /// Adds a column with the same value in every row, and returns its name.
     pub fn add_constant(&mut self, title: &str, value: &str) -> String {
+        self.add_column(title, &[value.to_owned()])
+    }
+
+    /// Adds a column in which the rows take these values in turn, and returns its name.
+    pub fn add_column(&mut self, title: &str, values: &[String]) -> String {
         if self.rows.is_empty() {
-            self.rows.push(Vec::new());
+            self.rows = vec![Vec::new(); values.len()];
         }
-        self.rows.iter_mut().for_each(|row| row.push(value.to_owned()));
+        self.rows.iter_mut().zip(values.iter().cycle()).for_each(|(row, value)| row.push(value.clone()));
         let name = namespace(self.names()).claim(&identifier(title, "column"));
         self.columns.push(Column { title: name.clone(), name: name.clone() });
         name
@@ -99,6 +105,25 @@ impl Pool {
         order.sort_by_cached_key(|&index| std::cmp::Reverse(richness(&self.rows[index])));
         order
     }
+}
+
+/// Why a column that holds a typed text is taken to be where it came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    DistinctiveText,
+    NamedAlike,
+}
+
+/// A shorter text, or a short number, could be in a column by chance.
+pub fn is_distinctive(text: &str) -> bool {
+    text.len() >= if text.bytes().all(|b| b.is_ascii_digit()) { 7 } else { 4 }
+}
+
+/// Nothing where it could be chance that `column` holds the text that was put into `field`.
+pub fn may_fill(column: &str, field: &str, text: &str) -> Option<Fit> {
+    let is_alike = |word: &String| same_name(word, column) || (word.len() >= 3 && column.contains(word.as_str()));
+    let named = split_words(field).iter().any(is_alike).then_some(Fit::NamedAlike);
+    named.or(is_distinctive(text).then_some(Fit::DistinctiveText))
 }
 
 /// Columns, variables and origins share one namespace in the generated scripts.

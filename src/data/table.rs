@@ -1,8 +1,10 @@
-//! Reads a pool from CSV as people and spreadsheets save it.
+//! Reads pools from CSV and xlsx as people and spreadsheets save it.
+
+use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::{Column, Pool, grid::Grid, namespace};
+use super::{Column, Pool, grid::Grid, namespace, workbook};
 use crate::{
     Error, Result,
     names::{identifier, same_name},
@@ -11,15 +13,63 @@ use crate::{
 impl Pool {
     /// `wanted` are the columns that the script needs, which tell the header from a title above it.
     pub fn from_csv(file: &str, text: &str, wanted: &[&str]) -> Result<Self> {
-        let named =
-            |cells: &[String]| wanted.iter().filter(|name| cells.iter().any(|cell| same_name(cell, name))).count();
-        table(file, &Grid::from_csv(file, text, &named)?)
+        table(file, &Grid::from_csv(file, text, &|cells| named(wanted, cells))?)
+    }
+
+    /// A pool for each sheet that has a column which the script needs, or else for the first with a table.
+    pub fn from_workbook(file: &str, bytes: &[u8], wanted: &[&str]) -> Result<Vec<Self>> {
+        let grid = |sheet: workbook::Sheet| {
+            Some((sheet.name, Grid::from_records(sheet.records, &|cells| named(wanted, cells))?))
+        };
+        let mut grids = workbook::sheets_of_data(file, bytes)?.into_iter().filter_map(grid).collect_vec();
+        let mut missing = wanted.to_vec();
+        let mut supplies =
+            |grid: &Grid| missing.extract_if(.., |name| named(&[name], &grid.header.cells) > 0).count() > 0;
+        let mut chosen = grids.extract_if(.., |(_, grid)| supplies(grid)).collect_vec();
+        if chosen.is_empty() {
+            let is_table = |(_, grid): &(String, Grid)| !grid.rows.is_empty() && grid.titles().count() > 1;
+            let first = grids.iter().position(is_table).or((!grids.is_empty()).then_some(0));
+            chosen.push(grids.swap_remove(first.ok_or_else(|| Error::input(format!("{file} is empty")))?));
+        }
+        let pool = |(sheet, mut grid): (String, Grid)| {
+            let width = grid.width();
+            grid.rows.iter_mut().for_each(|row| row.cells.resize(row.cells.len().max(width), String::new()));
+            Ok(Self { source: file.to_owned(), ..table(&format!("{file}, sheet \"{sheet}\""), &grid)? })
+        };
+        chosen.into_iter().map(pool).collect()
+    }
+
+    /// One pool of all their columns, in which the shorter ones start over. Also returns how many columns the
+    /// shortest has. They come first and tell the rows apart, so that rows which are used once end with that pool.
+    pub fn side_by_side(mut pools: Vec<Self>) -> Result<(Self, usize)> {
+        let source = pools.first().map(|first| first.source.clone()).unwrap_or_default();
+        let length = pools.iter().map(|pool| pool.rows.len()).max().unwrap_or_default();
+        pools.sort_by_key(|pool| pool.rows.len());
+        let key_columns = pools.first().map_or(0, |shortest| shortest.columns.len());
+        let mut joined = Self { source, columns: Vec::new(), rows: vec![Vec::new(); length] };
+        let (mut names, mut sources) = (namespace([]), HashMap::new());
+        for Self { source, columns, rows } in pools {
+            for Column { title, name } in columns {
+                if let Some(other) = sources.insert(title.to_lowercase(), source.clone()) {
+                    return Err(
+                        Error::input(format!("{other} and {source} both have a column `{title}`")).help("rename one")
+                    );
+                }
+                joined.columns.push(Column { title, name: names.claim(&name) });
+            }
+            joined.rows.iter_mut().zip(rows.iter().cycle()).for_each(|(row, more)| row.extend_from_slice(more));
+        }
+        Ok((joined, key_columns))
     }
 
     /// Reads what [`Pool::to_csv`] wrote, exactly as the generated scripts do.
     pub fn from_normalised_csv(file: &str, text: &str) -> Result<Self> {
         table(file, &Grid::from_plain_csv(file, text)?)
     }
+}
+
+fn named(wanted: &[&str], cells: &[String]) -> usize {
+    wanted.iter().filter(|name| cells.iter().any(|cell| same_name(cell, name))).count()
 }
 
 fn table(file: &str, grid: &Grid) -> Result<Pool> {
@@ -80,6 +130,20 @@ mod tests {
     fn a_title_is_skipped_when_the_script_names_no_column() {
         let pool = Pool::from_csv("u.csv", "Accounts;\nuser;note\nann;x\n", &[]).unwrap();
         assert_eq!(pool.to_csv(), b"user,note\nann,x\n");
+    }
+
+    #[test]
+    fn pools_stand_side_by_side_and_the_shorter_starts_over() {
+        let pools = |other: &str| vec![read("user\na\nb\nc\n").unwrap(), Pool::from_csv("p.csv", other, &[]).unwrap()];
+        let (joined, key_columns) = Pool::side_by_side(pools("item,size\nx,1\ny,2\n")).unwrap();
+        assert_eq!(
+            (joined.to_csv(), joined.name(), key_columns),
+            (b"item,size,user\nx,1,a\ny,2,b\nx,1,c\n".into(), "u".into(), 2)
+        );
+        assert_eq!(
+            Pool::side_by_side(pools("User\nx\n")).unwrap_err().message,
+            "p.csv and u.csv both have a column `user`"
+        );
     }
 
     #[test]

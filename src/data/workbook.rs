@@ -23,6 +23,15 @@ pub struct Sheet {
 }
 
 pub fn sheets(file: &str, bytes: &[u8]) -> Result<Vec<Sheet>> {
+    read(file, bytes, shown)
+}
+
+/// With each cell as someone would type it from the screen.
+pub fn sheets_of_data(file: &str, bytes: &[u8]) -> Result<Vec<Sheet>> {
+    read(file, bytes, |value, format| super::cell::typed(value, format).unwrap_or_else(|| shown(value, format)))
+}
+
+fn read(file: &str, bytes: &[u8], shown: fn(&DataRef, &str) -> String) -> Result<Vec<Sheet>> {
     let damaged = |cause: &dyn Display| {
         Error::input(format!("{file} cannot be read as a workbook: {cause}"))
             .help("save it as .xlsx without a password, or as \"CSV UTF-8\"")

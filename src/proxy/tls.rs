@@ -1,31 +1,16 @@
-//! Both sides of TLS: the proxy's own authority, and which of the app's certificates to trust.
+//! Which of the app's certificates to trust.
 
 use std::sync::{Arc, OnceLock};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use hudsucker::{
-    certificate_authority::RcgenAuthority,
-    rcgen::{self, BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, PublicKeyData},
-    rustls::{
-        self, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
-        client::{
-            WebPkiServerVerifier,
-            danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-        },
-        crypto::{self, CryptoProvider, aws_lc_rs},
-        pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+use hudsucker::rustls::{
+    self, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    client::{
+        WebPkiServerVerifier,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
+    crypto::{self, CryptoProvider, aws_lc_rs},
+    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
-use sha2::{Digest, Sha256};
-
-/// The authority, and the fingerprint by which a browser can trust it. The key never leaves memory.
-pub fn one_run_authority() -> Result<(RcgenAuthority, String), rcgen::Error> {
-    let key = KeyPair::generate()?;
-    let fingerprint = BASE64_STANDARD.encode(Sha256::digest(key.subject_public_key_info()));
-    let mut parameters = CertificateParams::default();
-    parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    Ok((RcgenAuthority::new(Issuer::new(parameters, key), 1000, aws_lc_rs::default_provider()), fingerprint))
-}
 
 /// Which certificates the app may show.
 #[derive(Clone, Debug)]

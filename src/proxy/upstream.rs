@@ -21,7 +21,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 
-use super::Certificates;
+use super::{Certificates, Detour, detour::Connector};
 use crate::error::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,30 +35,45 @@ pub struct Route {
     pub certificates: Certificates,
     /// Names to resolve without asking the system.
     pub addresses: Vec<(String, IpAddr)>,
+    pub detour: Detour,
+}
+
+impl Route {
+    pub fn connector(&self) -> HttpsConnector<Connector> {
+        let mut direct = HttpConnector::new_with_resolver(Resolver(self.addresses.clone().into()));
+        direct.enforce_http(false);
+        direct.set_nodelay(true);
+        direct.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let tls = HttpsConnectorBuilder::new().with_tls_config(self.certificates.clone().client_config());
+        tls.https_or_http().enable_http1().wrap_connector(Connector { direct, detour: self.detour.clone() })
+    }
 }
 
 /// Speaks HTTP/1.1, as the load tools do.
 #[derive(Clone)]
-pub struct Upstream(Client<HttpsConnector<HttpConnector<Resolver>>, Full<Bytes>>);
+pub struct Upstream {
+    client: Client<HttpsConnector<Connector>, Full<Bytes>>,
+    detour: Detour,
+}
 
 impl Upstream {
     pub fn new(route: &Route) -> Self {
-        let mut plain = HttpConnector::new_with_resolver(Resolver(route.addresses.clone().into()));
-        plain.enforce_http(false);
-        plain.set_nodelay(true);
-        plain.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        let tls = HttpsConnectorBuilder::new().with_tls_config(route.certificates.clone().client_config());
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .http1_preserve_header_case(true)
             .http1_title_case_headers(true)
-            .build(tls.https_or_http().enable_http1().wrap_connector(plain));
-        Self(client)
+            .build(route.connector());
+        Self { client, detour: route.detour.clone() }
     }
 
-    pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Incoming>, String> {
-        self.0.request(request.map(Full::new)).await.map_err(|error| root_cause(&error))
+    pub async fn send(&self, mut request: Request<Bytes>) -> Result<Response<Incoming>, String> {
+        let is_proxied = self.detour.sign(&mut request);
+        let response = self.client.request(request.map(Full::new)).await.map_err(|error| root_cause(&error))?;
+        if is_proxied && response.status() == hyper::StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err("proxy authorization required".to_owned());
+        }
+        Ok(response)
     }
 }
 
@@ -66,13 +81,15 @@ impl Upstream {
 pub fn advice(error: &str) -> &'static str {
     if error.contains("certificate") {
         "pass --ca-file with the certificate of the app or of its authority, or --insecure to accept any"
+    } else if error.contains("proxy") || error.contains("tunnel") {
+        "give the company proxy with --proxy http://NAME:PASSWORD@HOST:PORT, or list the app's host in NO_PROXY"
     } else {
         "start the app, or give its address with --base-url"
     }
 }
 
 #[derive(Clone)]
-struct Resolver(Arc<[(String, IpAddr)]>);
+pub struct Resolver(Arc<[(String, IpAddr)]>);
 
 impl tower_service::Service<Name> for Resolver {
     type Response = std::vec::IntoIter<SocketAddr>;

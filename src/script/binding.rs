@@ -1,53 +1,95 @@
 //! Ties a script to a data pool: its variables to columns, and typed literals to the columns that hold them.
 
-use std::collections::HashSet;
+use std::{cmp::Reverse, collections::HashSet, sync::LazyLock};
 
 use itertools::Itertools;
+use regex::Regex;
 
-use super::{Command, Gesture, Operation, Piece, Probe, Script, Strategy, Template, Test};
+use super::{Command, Flow, Gesture, Operation, Piece, Probe, Script, Syntax, Template, Test};
 use crate::{
     Error, Result,
-    data::Pool,
+    data::{Pool, may_fill},
     error::nearest,
-    names::{same_name, split_words},
 };
 
-/// A shorter literal, or a number, could be in a column by chance.
-const DISTINCTIVE_LENGTH: usize = 4;
+/// `${env:NAME}` reads an environment variable.
+pub const ENVIRONMENT_PREFIX: &str = "env:";
+
+/// Selenese scripts can set variables through this object.
+static STORED_BY_SCRIPT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"storedVars(?:\.|\[['"])(\w+)(?:['"]\])?\s*=[^=]"#).expect("valid"));
+
+/// A literal, and the column that stands for it.
+type Bound = Vec<(String, String)>;
+
+/// A variable that a command reads before anything has stored it.
+type Free<'a> = (&'a Test, &'a Command, &'a str);
 
 impl Script {
     /// The variables that the script reads without having stored them.
     pub fn free_variables(&self) -> Vec<&str> {
-        self.tests.iter().flat_map(Test::free_variables).map(|(_, name)| name).unique().collect()
+        self.free().into_iter().map(|(.., name)| name).unique().collect()
+    }
+
+    fn free(&self) -> Vec<Free<'_>> {
+        let mut free = Vec::new();
+        for test in &self.tests {
+            let (mut stored, mut entered) = (HashSet::new(), HashSet::new());
+            let mut waiting = test.commands.iter().rev().map(|command| (test, command)).collect_vec();
+            while let Some((test, command)) = waiting.pop() {
+                let read = command.operation.templates().into_iter().flat_map(Template::variables);
+                // `${order.id}` reads a member of `order`.
+                let is_stored = |name: &str| {
+                    stored.contains(name) || stored.contains(name.split(['.', '[']).next().unwrap_or(name))
+                };
+                free.extend(read.filter(|name| !is_stored(name)).map(|name| (test, command, name)));
+                stored.extend(command.stores());
+                if let Operation::Flow(Flow::Run(name)) = &command.operation {
+                    let may_be_meant = |module: &&Test| name.as_literal().is_none_or(|name| name == module.name);
+                    let modules =
+                        self.modules.iter().filter(may_be_meant).filter(|module| entered.insert(&module.name));
+                    let commands =
+                        modules.flat_map(|module| module.commands.iter().map(move |command| (module, command)));
+                    waiting.extend(commands.collect_vec().into_iter().rev());
+                }
+            }
+        }
+        free
     }
 
     pub fn bind(&mut self, pool: &Pool) -> Result<()> {
+        let is_missing = |(.., name): &Free| pool.column(name).is_none() && !name.starts_with(ENVIRONMENT_PREFIX);
+        if let Some((test, command, name)) = self.free().into_iter().find(is_missing) {
+            return Err(missing_column(test, command, name, pool));
+        }
+        let shared: Bound = self.modules.iter_mut().flat_map(|module| module.bind_literals(pool)).unique().collect();
+        self.modules.iter_mut().for_each(|module| module.follow(&shared));
         for test in &mut self.tests {
-            if let Some((command, name)) =
-                test.free_variables().into_iter().find(|(_, name)| pool.column(name).is_none())
-            {
-                return Err(missing_column(test, command, name, pool));
-            }
-            test.bind_literals(pool);
+            let own = test.bind_literals(pool);
+            test.follow(&[own, shared.clone()].concat());
         }
         Ok(())
     }
 }
 
-impl Test {
-    fn free_variables(&self) -> Vec<(&Command, &str)> {
-        let mut stored = HashSet::new();
-        let mut free = Vec::new();
-        for command in &self.commands {
-            let read = command.operation.templates().into_iter().flat_map(Template::variables);
-            free.extend(read.filter(|name| !stored.contains(name)).map(|name| (command, name)));
-            stored.extend(command.operation.stores());
-        }
-        free
+impl Command {
+    fn stores(&self) -> impl Iterator<Item = &str> {
+        let texts = self.operation.code().into_iter().flat_map(|code| &code.source.0);
+        let texts = texts.filter_map(|piece| if let Piece::Text(text) = piece { Some(text) } else { None });
+        let by_script = texts
+            .flat_map(|text| STORED_BY_SCRIPT.captures_iter(text))
+            .filter_map(|found| Some(found.get(1)?.as_str()));
+        self.operation
+            .stores()
+            .into_iter()
+            .chain(self.opens_window.as_ref().map(|(name, _)| name.as_str()))
+            .chain(by_script)
     }
+}
 
-    fn bind_literals(&mut self, pool: &Pool) {
-        let mut bound: Vec<(String, String)> = Vec::new();
+impl Test {
+    fn bind_literals(&mut self, pool: &Pool) -> Bound {
+        let mut bound = Bound::new();
         for command in &mut self.commands {
             let (field, text) = match &mut command.operation {
                 Operation::Store(Probe::Text(text), variable) => {
@@ -58,11 +100,10 @@ impl Test {
                     }
                     (variable.as_str(), text)
                 }
-                Operation::Act(_, Gesture::Type(text) | Gesture::SendKeys(text)) => (command.target.as_str(), text),
-                other => {
-                    follow_bound_literals(other, &bound);
-                    continue;
+                Operation::Act(_, Gesture::Type(text) | Gesture::SendKeys(text) | Gesture::SetValue(text)) => {
+                    (command.target.as_str(), text)
                 }
+                _ => continue,
             };
             if let Some(piece) = text.literal_mut()
                 && let Piece::Text(literal) = &*piece
@@ -72,42 +113,32 @@ impl Test {
                 *piece = Piece::Variable(column.to_owned());
             }
         }
+        bound.into_iter().unique().collect()
     }
-}
 
-fn column_holding<'a>(literal: &str, field: &str, pool: &'a Pool) -> Option<&'a str> {
-    let field_words = split_words(field);
-    let named_alike = |column: &str| {
-        let short = |word: &String| word.len() < 3;
-        field_words.iter().any(|word| same_name(word, column) || !short(word) && column.contains(word.as_str()))
-    };
-    let distinctive = literal.len() >= DISTINCTIVE_LENGTH && !literal.bytes().all(|b| b.is_ascii_digit());
-    let mut holders = pool.columns_holding(literal).peekable();
-    let first = holders.peek().copied();
-    holders.find(|column| named_alike(column)).or(first.filter(|_| distinctive))
-}
-
-/// With another data row, the app shows that row's value where the script expects the literal.
-fn follow_bound_literals(operation: &mut Operation, bound: &[(String, String)]) {
-    let locator = match operation {
-        Operation::Act(locator, _) => locator,
-        Operation::Assert(condition) | Operation::Wait(condition, _) => {
-            if let Some(expected) = condition.expected.first() {
+    /// With another data row, the app shows that row's value where the script expects the literal.
+    fn follow(&mut self, bound: &Bound) {
+        for Command { operation, .. } in &mut self.commands {
+            if let Operation::Assert(condition) | Operation::Wait(condition, _) = operation
+                && let Some(expected) =
+                    condition.expected.first().filter(|_| condition.matching.syntax != Syntax::Regex)
+            {
                 let with_data =
                     bound.iter().fold(expected.clone(), |text, (literal, column)| replace(text, literal, column));
                 if with_data != *expected {
                     condition.expected.insert(0, with_data);
                 }
             }
-            let Probe::Element(locator, _) = &mut condition.probe else { return };
-            locator
+            if let Some(locator) = operation.locator_mut() {
+                bound.iter().for_each(|(literal, column)| locator.replace_text(literal, &Template::variable(column)));
+            }
         }
-        _ => return,
-    };
-    let by_text = matches!(locator.strategy, Strategy::LinkText | Strategy::PartialLinkText);
-    if let Some((_, column)) = bound.iter().find(|(literal, _)| by_text && locator.query == Template::text(literal)) {
-        locator.query = Template::variable(column);
     }
+}
+
+fn column_holding<'a>(literal: &str, field: &str, pool: &'a Pool) -> Option<&'a str> {
+    let fitting = pool.columns_holding(literal).filter_map(|column| Some((may_fill(column, field, literal)?, column)));
+    fitting.min_by_key(|(fit, _)| Reverse(*fit)).map(|(_, column)| column)
 }
 
 fn replace(template: Template, literal: &str, column: &str) -> Template {

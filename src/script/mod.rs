@@ -1,133 +1,98 @@
 //! A functional test as typed commands, whatever format it was written in.
 
 mod binding;
+mod commands;
+mod flow;
 mod keys;
+mod locator;
+mod operation;
+mod pattern;
+mod project;
+pub mod selenese;
 pub mod side;
 mod template;
+pub mod watin;
 
 use std::time::Duration;
 
-pub use template::{Piece, Template};
+pub use self::{
+    binding::ENVIRONMENT_PREFIX,
+    flow::{Flow, Links},
+    locator::{Constraint, Locator, Search, Stage, Strategy},
+    operation::{Code, Condition, Frame, Gesture, Mouse, Offset, Operation, Probe, Property, Style, Window},
+    pattern::{Matching, Pattern, Syntax},
+    project::{Choice, Project},
+    template::{Piece, Template},
+};
 
 #[derive(Clone, Debug)]
 pub struct Script {
     pub name: String,
     /// The base URL as the file gives it, which may be empty.
     pub base_url: String,
+    /// Each becomes a test case.
     pub tests: Vec<Test>,
+    /// The tests that those run.
+    pub modules: Vec<Test>,
+    /// Whether its suites say that the tests can run side by side.
+    pub is_parallel: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Test {
     pub name: String,
     pub commands: Vec<Command>,
+    pub links: Links,
+    pub dialogs: Dialogs,
+}
+
+/// What becomes of an alert, a confirmation or a prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialogs {
+    /// It stays open until a command answers it.
+    Wait,
+    /// It is answered at once, and its text is kept for the next check.
+    Accept,
+    Dismiss,
 }
 
 #[derive(Clone, Debug)]
 pub struct Command {
-    /// Position in the test, from 1.
+    /// Position in the test, from 1. In source code, the line.
     pub number: usize,
     pub name: String,
     pub target: String,
     pub comment: String,
     pub operation: Operation,
+    /// The variable that gets the handle of the window that it opens, and how long that may take.
+    pub opens_window: Option<(String, Duration)>,
+    /// The shared method that it was written in.
+    pub module: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Operation {
-    Open(Template),
-    Resize {
-        width: u32,
-        height: u32,
-    },
-    /// Does something to the element that a locator finds.
-    Act(Locator, Gesture),
-    SelectFrame(Frame),
-    AnswerDialog {
-        accept: bool,
-        text: Option<Template>,
-    },
-    Run {
-        code: Template,
-        variable: Option<String>,
-    },
-    Store(Probe, String),
-    StoreJson(Template, String),
-    Assert(Condition),
-    Wait(Condition, Option<Duration>),
-    Pause(Duration),
-    Nothing,
-}
+impl Test {
+    /// Fails with the command at which the flow is broken, and how.
+    fn new(name: &str, commands: Vec<Command>, dialogs: Dialogs) -> Result<Self, (usize, String)> {
+        Ok(Self { name: name.trim().to_owned(), links: Links::of(&commands)?, commands, dialogs })
+    }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Gesture {
-    Click,
-    DoubleClick,
-    Hover,
-    Type(Template),
-    SendKeys(Template),
-    EditContent(Template),
-    SetChecked(bool),
-    Select { option: Template, selected: bool },
-    Submit,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Frame {
-    Top,
-    Parent,
-    Index(u16),
-    Element(Locator),
-}
-
-/// Something that can be read from the browser.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Probe {
-    Text(Template),
-    Title,
-    Dialog,
-    Element(Locator, Property),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Property {
-    Text,
-    Value,
-    Attribute(String),
-    SelectedLabel,
-    Count,
-    Present,
-    Visible,
-    Checked,
-    Editable,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Condition {
-    pub probe: Probe,
-    /// Spellings of what the probe should read; any one will do. Booleans read `true`.
-    pub expected: Vec<Template>,
-    pub negated: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Locator {
-    pub strategy: Strategy,
-    pub query: Template,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Strategy {
-    Id,
-    Name,
-    Css,
-    Xpath,
-    LinkText,
-    PartialLinkText,
+    pub fn may_open_a_page(&self) -> bool {
+        let opens = |command: &Command| {
+            matches!(
+                command.operation,
+                Operation::Open(_) | Operation::OpenWindow { .. } | Operation::Flow(Flow::Run(_))
+            )
+        };
+        self.commands.iter().any(opens)
+    }
 }
 
 impl Command {
+    pub fn new(number: usize, name: &str, target: &str, operation: Operation) -> Self {
+        let (name, target) = (name.to_owned(), target.to_owned());
+        Self { number, name, target, comment: String::new(), operation, opens_window: None, module: None }
+    }
+
     /// What a tester calls this step: its comment, or else the command and what it acts on.
     pub fn label(&self) -> String {
         let subject = match (&self.operation, self.target.split_once('=')) {
@@ -137,15 +102,25 @@ impl Command {
                 rest
             }
             // A label ends up in every report, so it leaves out what could be a password or a key.
-            (Operation::Open(_), _) => {
+            (Operation::Open(_) | Operation::OpenWindow { .. }, _) => {
                 let address = self.target.split(['?', '#']).next().unwrap_or_default();
                 address
                     .rsplit_once('@')
                     .filter(|(before, _)| before.matches('/').count() == 2)
                     .map_or(address, |(_, after)| after)
             }
-            (Operation::Run { .. } | Operation::AnswerDialog { .. } | Operation::Nothing, _) => "",
-            (Operation::Store(Probe::Text(_), _) | Operation::StoreJson(..), _) => "",
+            (Operation::Flow(Flow::Run(_)), _) => &self.target,
+            (
+                Operation::Run { .. }
+                | Operation::AnswerDialog { .. }
+                | Operation::AnswerNextDialog { .. }
+                | Operation::Store(Probe::Text(_) | Probe::Script(_), _)
+                | Operation::StoreJson(..)
+                | Operation::Flow(_)
+                | Operation::Nothing,
+                _,
+            ) => "",
+            _ if self.operation.code().is_some() => "",
             _ => &self.target,
         };
         let label = match self.comment.trim() {
@@ -156,67 +131,16 @@ impl Command {
     }
 }
 
-impl Property {
-    /// Whether it reads `true` or `false`.
-    pub fn is_state(&self) -> bool {
-        matches!(self, Self::Present | Self::Visible | Self::Checked | Self::Editable)
-    }
-}
-
-impl Condition {
-    pub fn expects_absence(&self) -> bool {
-        self.negated && matches!(self.probe, Probe::Element(_, Property::Present | Property::Visible))
-    }
-}
-
-impl Operation {
-    /// Whether this is something that a user does, which can make the browser send requests.
-    pub fn interacts(&self) -> bool {
-        matches!(self, Self::Open(_) | Self::Act(..) | Self::AnswerDialog { .. } | Self::Run { .. })
-    }
-
-    /// The variable that this operation sets.
-    pub fn stores(&self) -> Option<&str> {
-        match self {
-            Self::Store(_, variable) | Self::StoreJson(_, variable) => Some(variable),
-            Self::Run { variable, .. } => variable.as_deref(),
-            _ => None,
-        }
-    }
-
-    pub fn locator(&self) -> Option<&Locator> {
-        match self {
-            Self::Act(locator, _) | Self::SelectFrame(Frame::Element(locator)) => Some(locator),
-            _ => match self.probe()? {
-                Probe::Element(locator, _) => Some(locator),
-                _ => None,
-            },
-        }
-    }
-
-    fn probe(&self) -> Option<&Probe> {
-        match self {
-            Self::Store(probe, _) => Some(probe),
-            Self::Assert(condition) | Self::Wait(condition, _) => Some(&condition.probe),
-            _ => None,
-        }
-    }
-
-    /// Every argument in which a variable must be set.
-    pub fn templates(&self) -> Vec<&Template> {
-        let mut templates: Vec<_> = self.locator().map(|locator| &locator.query).into_iter().collect();
-        match self {
-            Self::Open(text)
-            | Self::StoreJson(text, _)
-            | Self::AnswerDialog { text: Some(text), .. }
-            | Self::Act(_, Gesture::Type(text) | Gesture::SendKeys(text) | Gesture::EditContent(text))
-            | Self::Act(_, Gesture::Select { option: text, .. }) => templates.push(text),
-            Self::Assert(condition) | Self::Wait(condition, _) => templates.extend(&condition.expected),
-            _ => {}
-        }
-        if let Some(Probe::Text(text)) = self.probe() {
-            templates.push(text);
-        }
-        templates
-    }
+/// Damaged copies of a file, for the readers' tests.
+#[cfg(test)]
+fn damaged(whole: &str, marks: &str, seed: u64) -> impl Iterator<Item = String> {
+    let (whole, marks): (Vec<char>, Vec<char>) = (whole.chars().collect(), marks.chars().collect());
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..300).map(move |_| {
+        let mut text = whole.clone();
+        let at = random.usize(..text.len());
+        text[at] = *random.choice(&marks).unwrap();
+        text.truncate(random.usize(at..text.len() * 4));
+        text.into_iter().collect()
+    })
 }

@@ -1,38 +1,38 @@
 //! Reads Selenium IDE's `.side` files, versions 3 and 4.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use itertools::Itertools;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
-    Command, Condition, Frame, Gesture, Locator, Operation, Probe, Property, Script, Strategy, Template, Test,
+    Command, Dialogs, Locator, Operation, Project, Test,
+    commands::{Dialect, Row},
+    project::{Suite, at_step},
 };
-use crate::{Error, Result, error::nearest, names::Namespace};
+use crate::{Error, Result};
 
-/// Commands of Selenium IDE that cannot be replayed.
-const UNSUPPORTED: &str = "if elseIf else end while do repeatIf times forEach run selectWindow close \
-    storeWindowHandle mouseDown mouseUp mouseDownAt mouseUpAt mouseMoveAt mouseOut dragAndDropToObject";
-
-/// Offered when a name is misspelt.
-const EVERYDAY: &str = "open click doubleClick type sendKeys select check uncheck submit mouseOver pause store \
-    storeText storeValue storeTitle storeAttribute assert assertText assertTitle assertValue verifyText \
-    assertElementPresent waitForElementPresent waitForElementVisible waitForText setWindowSize selectFrame \
-    executeScript runScript";
+/// How long the IDE waits for a window, in milliseconds.
+const WINDOW_TIMEOUT: u64 = 2000;
 
 #[derive(Deserialize)]
-struct Project {
+struct SideProject {
+    version: Option<Value>,
     name: Option<String>,
     url: Option<String>,
     tests: Vec<SideTest>,
-    suites: Option<Vec<Suite>>,
+    suites: Option<Vec<SideSuite>>,
 }
 
 #[derive(Deserialize)]
-struct Suite {
+#[serde(rename_all = "camelCase")]
+struct SideSuite {
     name: String,
     #[serde(default)]
     tests: Vec<String>,
+    persist_session: Option<bool>,
+    parallel: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -44,87 +44,78 @@ struct SideTest {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct SideCommand {
     command: Option<String>,
     target: Option<String>,
     value: Option<String>,
     comment: Option<String>,
     skip: Option<bool>,
+    /// Each is a locator, alone or with the name of what made it.
+    targets: Option<Vec<Value>>,
+    fallback_targets: Option<Vec<Value>>,
+    target_fallback: Option<Vec<Value>>,
+    opens_window: Option<bool>,
+    window_handle_name: Option<String>,
+    window_timeout: Option<Value>,
 }
 
-/// Which tests to take. With neither name, all of them.
-#[derive(Clone, Debug, Default)]
-pub struct Choice {
-    pub tests: Vec<String>,
-    pub suite: Option<String>,
-}
-
-pub fn read(file: &str, text: &str, choice: &Choice) -> Result<Script> {
-    let project: Project = serde_json::from_str(text).map_err(|cause| {
+pub fn read(file: &str, text: &str) -> Result<Project> {
+    let project: SideProject = serde_json::from_str(text).map_err(|cause| {
         Error::json(file, text, &cause).help("expected a Selenium IDE project; save it from the IDE again")
     })?;
-    let mut names = Namespace::default();
-    let mut tests = Vec::new();
-    for test in chosen(file, &project, choice)? {
-        let commands = test.commands.iter().zip(1..).map(|(raw, number)| command(file, &test.name, number, raw));
-        let commands: Vec<_> = commands.flatten_ok().try_collect()?;
-        let commands = with_alerts_closed(commands);
-        if !commands.is_empty() {
-            tests.push(Test { name: names.claim_label(test.name.trim()), commands });
-        }
-    }
-    if tests.is_empty() {
-        return Err(Error::input(format!("{file} has no test with a command")));
-    }
-    Ok(Script { name: project.name.unwrap_or_default(), base_url: project.url.unwrap_or_default(), tests })
+    let dialect = if project.version.is_some_and(|version| version == "3.0") { Dialect::Ide4 } else { Dialect::Ide3 };
+    let positions: HashMap<_, _> = project.tests.iter().map(|test| &test.id).zip(0..).collect();
+    let suite = |suite: SideSuite| Suite {
+        name: suite.name,
+        tests: suite.tests.iter().filter_map(|id| positions.get(id).copied()).collect(),
+        shares_browser: suite.persist_session == Some(true) && suite.parallel != Some(true),
+        is_parallel: suite.parallel == Some(true),
+    };
+    Ok(Project {
+        file: file.to_owned(),
+        name: project.name.unwrap_or_default(),
+        base_url: project.url.unwrap_or_default(),
+        suites: project.suites.into_iter().flatten().map(suite).collect(),
+        tests: project.tests.iter().map(|raw| (raw.name.trim().to_owned(), test(file, raw, dialect))).collect(),
+    })
 }
 
-fn chosen<'a>(file: &str, project: &'a Project, choice: &Choice) -> Result<Vec<&'a SideTest>> {
-    let absent = |kind: &str, name: &str, known: Vec<&str>| {
-        Error::input(format!("{file} has no {kind} \"{name}\"")).help(format!("it has: {}", known.join(", ")))
-    };
-    let mut tests: Vec<_> = project.tests.iter().collect();
-    if let Some(name) = &choice.suite {
-        let suites = project.suites.as_deref().unwrap_or_default();
-        let suite = suites.iter().find(|suite| suite.name == *name);
-        let suite = suite.ok_or_else(|| absent("suite", name, suites.iter().map(|s| s.name.as_str()).collect()))?;
-        tests.retain(|test| suite.tests.contains(&test.id));
-    }
-    if let Some(name) = choice.tests.iter().find(|name| tests.iter().all(|test| test.name != **name)) {
-        return Err(absent("test", name, tests.iter().map(|test| test.name.as_str()).collect()));
-    }
-    tests.retain(|test| choice.tests.is_empty() || choice.tests.contains(&test.name));
-    Ok(tests)
+fn test(file: &str, raw: &SideTest, dialect: Dialect) -> Result<Test> {
+    let commands = raw.commands.iter().zip(1..).map(|(step, number)| step.read(file, &raw.name, number, dialect));
+    let commands = with_alerts_closed(commands.flatten_ok().try_collect()?);
+    Test::new(&raw.name, commands, Dialogs::Wait).map_err(|problem| at_step(file, &raw.name, problem))
 }
 
-fn command(file: &str, test: &str, number: usize, raw: &SideCommand) -> Result<Option<Command>> {
-    let [name, target, value, comment] =
-        [&raw.command, &raw.target, &raw.value, &raw.comment].map(|cell| cell.as_deref().unwrap_or_default().trim());
-    if name.is_empty() || name.starts_with("//") || raw.skip == Some(true) {
-        return Ok(None);
-    }
-    let at_step = |problem: String| Error::input(format!("{file}: test \"{test}\", step {number}: {problem}"));
-    let operation = operation(name, &unescape(target), &unescape(value))
-        .map_err(|problem| at_step(format!("{name}: {problem}")))?;
-    let Some(operation) = operation else {
-        if UNSUPPORTED.split_whitespace().any(|known| known == name) {
-            return Err(at_step(format!("the command `{name}` is not supported"))
-                .help("choose other tests with --test, or disable the step; docs/scripts.md lists the commands"));
+impl SideCommand {
+    fn read(&self, file: &str, test: &str, number: usize, dialect: Dialect) -> Result<Option<Command>> {
+        let [name, target, value, comment] = [&self.command, &self.target, &self.value, &self.comment]
+            .map(|cell| cell.as_deref().unwrap_or_default().trim());
+        if name.is_empty() || name.starts_with("//") || self.skip == Some(true) {
+            return Ok(None);
         }
-        return Err(at_step(format!("unknown command `{name}`")).help(
-            match nearest(name, EVERYDAY.split_whitespace()) {
-                Some(known) => format!("did you mean `{known}`?"),
-                None => "commands of plug-ins cannot be replayed; docs/scripts.md lists the commands".to_owned(),
-            },
-        ));
-    };
-    Ok(Some(Command {
-        number,
-        name: name.to_owned(),
-        target: target.to_owned(),
-        comment: comment.to_owned(),
-        operation,
-    }))
+        let row = Row { dialect, name, target: &unescape(target), value: &unescape(value) };
+        let mut operation = row.operation(file, test, number)?;
+        if let Some(locator) = operation.locator_mut() {
+            locator.fallbacks = self.fallbacks(locator);
+        }
+        let timeout =
+            self.window_timeout.as_ref().and_then(|time| time.as_u64().or_else(|| time.as_str()?.parse().ok()));
+        let handle = self.window_handle_name.clone().filter(|_| self.opens_window == Some(true));
+        Ok(Some(Command {
+            comment: comment.to_owned(),
+            opens_window: handle.map(|name| (name, Duration::from_millis(timeout.unwrap_or(WINDOW_TIMEOUT)))),
+            ..Command::new(number, name, target, operation)
+        }))
+    }
+
+    /// None for a target with a variable: the others were recorded for one of its values.
+    fn fallbacks(&self, main: &Locator) -> Vec<Locator> {
+        let listed = [&self.targets, &self.fallback_targets, &self.target_fallback].into_iter().flatten().flatten();
+        let texts = listed.filter_map(|listed| listed.get(0).unwrap_or(listed).as_str()).unique();
+        let is_other = |locator: &Locator| locator != main && main.query.as_literal().is_some();
+        texts.filter_map(|text| Locator::of_ide(text).ok()).filter(is_other).collect()
+    }
 }
 
 /// Version 3's `assertAlert` also closes the alert; version 4 has a step of its own for that.
@@ -145,160 +136,44 @@ fn unescape(argument: &str) -> String {
     argument.split(r"\\").map(|text| text.replace(r"\n", "\n").replace(r"\r", "\r")).join(r"\")
 }
 
-fn operation(name: &str, target: &str, value: &str) -> Result<Option<Operation>, String> {
-    let act = |gesture| locator(target).map(|locator| Operation::Act(locator, gesture));
-    let store =
-        |property| Ok::<_, String>(Operation::Store(Probe::Element(locator(target)?, property), variable(value)?));
-    let answer = |accept, text| Operation::AnswerDialog { accept, text };
-    let text = || Template::parse(value);
-    Ok(Some(match name {
-        "open" => Operation::Open(Template::parse(target)),
-        "setWindowSize" => window_size(target).ok_or(format!("`{target}` is not a size like 1280x1024"))?,
-        "click" | "clickAt" => act(Gesture::Click)?,
-        "doubleClick" | "doubleClickAt" => act(Gesture::DoubleClick)?,
-        "mouseOver" => act(Gesture::Hover)?,
-        "type" => act(Gesture::Type(text()))?,
-        "sendKeys" => act(Gesture::SendKeys(Template::parse_with_keys(value)?))?,
-        "editContent" => act(Gesture::EditContent(text()))?,
-        "check" | "uncheck" => act(Gesture::SetChecked(name == "check"))?,
-        "select" | "addSelection" | "removeSelection" => {
-            act(Gesture::Select { option: text(), selected: name != "removeSelection" })?
-        }
-        "submit" => act(Gesture::Submit)?,
-        "selectFrame" => Operation::SelectFrame(frame(target)?),
-        "acceptAlert" | "acceptConfirmation" | "webdriverChooseOkOnVisibleConfirmation" => answer(true, None),
-        "dismissConfirmation"
-        | "dismissPrompt"
-        | "webdriverChooseCancelOnVisibleConfirmation"
-        | "webdriverChooseCancelOnVisiblePrompt" => answer(false, None),
-        "answerPrompt" | "webdriverAnswerOnVisiblePrompt" => answer(true, Some(Template::parse(target))),
-        "runScript" | "executeScript" | "executeAsyncScript" => {
-            Operation::Run { code: Template::parse(target), variable: variable(value).ok() }
-        }
-        "store" => Operation::Store(Probe::Text(Template::parse(target)), variable(value)?),
-        "storeJson" => Operation::StoreJson(Template::parse(target), variable(value)?),
-        "storeText" => store(Property::Text)?,
-        "storeValue" => store(Property::Value)?,
-        "storeXpathCount" | "storeElementCount" => store(Property::Count)?,
-        "storeTitle" => Operation::Store(Probe::Title, variable(value).or_else(|_| variable(target))?),
-        "storeAttribute" => {
-            let (element, attribute) = target.rsplit_once('@').ok_or("the target must end in @attribute")?;
-            Operation::Store(
-                Probe::Element(locator(element)?, Property::Attribute(attribute.to_owned())),
-                variable(value)?,
-            )
-        }
-        "pause" => Operation::Pause(milliseconds(if target.is_empty() { value } else { target })?.unwrap_or_default()),
-        // Version 3 records each answer to a dialog twice; WebDriver can give only the second.
-        "chooseOkOnNextConfirmation"
-        | "chooseCancelOnNextConfirmation"
-        | "answerOnNextPrompt"
-        | "chooseCancelOnNextPrompt"
-        | "echo"
-        | "debugger"
-        | "setSpeed" => Operation::Nothing,
-        _ => return test_of_state(name, target, value),
-    }))
-}
-
-/// The `assert…`, `verify…` and `waitFor…` families.
-fn test_of_state(name: &str, target: &str, value: &str) -> Result<Option<Operation>, String> {
-    let Some((family, subject)) =
-        ["assert", "verify", "waitFor"].into_iter().find_map(|family| Some((family, name.strip_prefix(family)?)))
-    else {
-        return Ok(None);
-    };
-    let element = |property| locator(target).map(|locator| Probe::Element(locator, property));
-    let mut limit = "";
-    let (probe, expected) = match subject.replacen("Not", "", 1).as_str() {
-        "" => (Probe::Text(Template::variable(&variable(target)?)), value),
-        "Title" => (Probe::Title, target),
-        "Alert" | "Confirmation" | "Prompt" => (Probe::Dialog, target),
-        "Text" => (element(Property::Text)?, value),
-        "Value" | "SelectedValue" => (element(Property::Value)?, value),
-        "SelectedLabel" => (element(Property::SelectedLabel)?, value),
-        state => {
-            limit = value;
-            let property = match state {
-                "Checked" => Property::Checked,
-                "Editable" | "ElementEditable" => Property::Editable,
-                "ElementPresent" => Property::Present,
-                "ElementVisible" => Property::Visible,
-                _ => return Ok(None),
-            };
-            (element(property)?, "true")
-        }
-    };
-    let condition = Condition { probe, expected: vec![Template::parse(expected)], negated: subject.contains("Not") };
-    Ok(Some(match family {
-        "waitFor" => Operation::Wait(condition, milliseconds(limit)?),
-        _ => Operation::Assert(condition),
-    }))
-}
-
-fn locator(target: &str) -> Result<Locator, String> {
-    let (strategy, query) = match target.split_once('=') {
-        Some(("id", query)) => (Strategy::Id, query),
-        Some(("name", query)) => (Strategy::Name, query),
-        Some(("css", query)) => (Strategy::Css, query),
-        Some(("xpath", query)) => (Strategy::Xpath, query),
-        Some(("linkText" | "link", query)) => (Strategy::LinkText, query),
-        Some(("partialLinkText", query)) => (Strategy::PartialLinkText, query),
-        _ if target.contains("//") => (Strategy::Xpath, target),
-        Some((prefix, _)) => {
-            return Err(format!("`{prefix}=` is not one of id=, name=, css=, xpath=, linkText=, partialLinkText="));
-        }
-        None => (Strategy::Id, target),
-    };
-    if query.is_empty() {
-        return Err("the target is empty".to_owned());
-    }
-    Ok(Locator { strategy, query: Template::parse(query) })
-}
-
-fn frame(target: &str) -> Result<Frame, String> {
-    Ok(match target.split_once('=') {
-        Some(("relative", "top")) => Frame::Top,
-        Some(("relative", "parent")) => Frame::Parent,
-        Some(("index", index)) => {
-            Frame::Index(index.parse().map_err(|_| format!("`{index}` is not a frame's number"))?)
-        }
-        _ => Frame::Element(locator(target)?),
-    })
-}
-
-/// Version 1.0 files write a variable's name as `${name}`.
-fn variable(name: &str) -> Result<String, String> {
-    match name.strip_prefix("${").and_then(|name| name.strip_suffix('}')).unwrap_or(name) {
-        "" => Err("the variable has no name".to_owned()),
-        name => Ok(name.to_owned()),
-    }
-}
-
-fn window_size(size: &str) -> Option<Operation> {
-    let (width, height) = size.split_once(['x', 'X'])?;
-    Some(Operation::Resize { width: width.trim().parse().ok()?, height: height.trim().parse().ok()? })
-}
-
-fn milliseconds(text: &str) -> Result<Option<Duration>, String> {
-    if text.is_empty() {
-        return Ok(None);
-    }
-    let count: u32 = text.parse().map_err(|_| format!("`{text}` is not a number of milliseconds"))?;
-    Ok(Some(Duration::from_millis(count.into())))
-}
-
 #[cfg(test)]
 pub(super) mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::script::Piece;
+    use crate::script::{Choice, Piece, Script, damaged};
 
     pub fn script_of(commands: &[[&str; 3]]) -> Result<Script> {
         let commands: Vec<_> =
             commands.iter().map(|[c, t, v]| json!({"command": c, "target": t, "value": v})).collect();
-        read("a.side", &json!({"tests": [{"name": "T", "commands": commands}]}).to_string(), &Choice::default())
+        read("a.side", &json!({"tests": [{"name": "T", "commands": commands}]}).to_string())?.choose(&Choice::default())
+    }
+
+    fn chosen(project: &serde_json::Value, tests: &[&str]) -> (String, String) {
+        let choice = Choice { tests: tests.iter().map(ToString::to_string).collect(), suite: None };
+        let script = read("a.side", &project.to_string()).unwrap().choose(&choice).unwrap();
+        let names = |tests: &[Test]| tests.iter().map(|test| &test.name).join(" ");
+        (names(&script.tests), names(&script.modules))
+    }
+
+    #[test]
+    fn a_test_that_others_run_is_a_module_and_a_suite_in_one_browser_is_one_test() {
+        let test = |name: &str, command: &str, target: &str| json!({"id": name, "name": name, "commands": [{"command": command, "target": target}]});
+        let tests =
+            [test("login", "open", "/"), test("buy", "run", "login"), test("a", "open", "/"), test("b", "open", "/")];
+        let project = json!({"tests": tests, "suites": [{"name": "ab", "persistSession": true, "tests": ["a", "b"]}]});
+        assert_eq!(chosen(&project, &[]), ("ab buy".into(), "login a b".into()));
+        assert_eq!(chosen(&project, &["login", "b"]), ("login b".into(), String::new()));
+    }
+
+    #[test]
+    fn broken_flow_names_its_step() {
+        let message =
+            |commands: &[[&str; 3]]| script_of(commands).unwrap_err().message.replace("a.side: test \"T\", ", "");
+        assert_eq!(message(&[["open", "/", ""], ["times", "2", ""]]), "step 2: `times` is never closed");
+        assert_eq!(message(&[["do", "", ""], ["end", "", ""]]), "step 2: `end` closes no block of its kind");
+        assert_eq!(message(&[["if", "1", ""], ["else", "", ""], ["else", "", ""]]), "step 3: `else` follows no `if`");
+        assert_eq!(message(&[["run", "absent", ""]]), "step 1: there is no test \"absent\" to run");
     }
 
     #[test]
@@ -330,15 +205,7 @@ pub(super) mod tests {
     #[test]
     fn damaged_files_never_panic() {
         let whole = include_str!("../../samples/shop/journey.side");
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut refused = 0;
-        for _ in 0..500 {
-            let mut text: Vec<char> = whole.chars().collect();
-            let at = random.usize(..text.len());
-            text[at] = random.choice("\"{}[],:\\é$=\n".chars().collect::<Vec<_>>()).unwrap();
-            text.truncate(random.usize(at..text.len() * 4));
-            refused += usize::from(read("a.side", &text.into_iter().collect::<String>(), &Choice::default()).is_err());
-        }
-        assert!((100..500).contains(&refused), "{refused}");
+        let refused = damaged(whole, "\"{}[],:\\é$=\n", 1).filter(|text| read("a.side", text).is_err()).count();
+        assert!((60..300).contains(&refused), "{refused}");
     }
 }
