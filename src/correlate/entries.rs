@@ -146,12 +146,15 @@ impl Typed {
             files: Vec::new(),
         };
         for (index, piece) in pieces.iter().enumerate() {
+            let values = entries.iter().map(|entry| entry.pieces[index].text.clone()).collect_vec();
             let becomes_column = *kind == EntryKind::Password || (*kind == EntryKind::Text && pieces.len() == 1);
             let from = match &piece.from {
-                Provider::Script if becomes_column => Provider::Column(data.column_for(field, &piece.text)),
+                Provider::Script if becomes_column && same(&values) => {
+                    Provider::Column(data.column_for(field, &piece.text))
+                }
                 from => from.clone(),
             };
-            typed.pieces.push((from, entries.iter().map(|entry| entry.pieces[index].text.clone()).collect()));
+            typed.pieces.push((from, values));
         }
         for (entry, name) in entries.iter().zip(&typed.values) {
             if let EntryKind::File(content) = &entry.kind {

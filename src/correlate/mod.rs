@@ -9,6 +9,7 @@ mod checks;
 mod decided;
 mod entries;
 mod flows;
+mod made_up;
 mod notes;
 mod origins;
 mod shapes;

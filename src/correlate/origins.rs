@@ -1,12 +1,12 @@
 //! Which hosts may get load, and the variable that stands for each origin.
 
 use indexmap::IndexMap;
-use url::{Host, Url};
+use url::Url;
 
 use super::traffic::Aligned;
 use crate::{
     data::{Pool, namespace},
-    names::identifier,
+    names::{identifier, site},
     recording::Recording,
     session::{MAIN_ORIGIN, Origin},
 };
@@ -16,14 +16,6 @@ pub struct Origins {
     allowed_hosts: Vec<String>,
     /// Variable names by origin, the main one first.
     named: IndexMap<String, String>,
-}
-
-/// The registrable domain, or else the host.
-fn site(url: &Url) -> String {
-    match url.host() {
-        Some(Host::Domain(name)) => psl::domain_str(name).unwrap_or(name).to_owned(),
-        host => host.map(|host| host.to_string()).unwrap_or_default(),
-    }
 }
 
 impl Origins {

@@ -157,7 +157,7 @@ impl Reader<'_> {
         let response = Response {
             began,
             http_version: response.http_version.unwrap_or_default(),
-            status: status.unwrap_or(0),
+            status: status.unwrap_or(Response::UNANSWERED),
             body: if headers.is_media() { None } else { self.keep(body) },
             headers,
         };

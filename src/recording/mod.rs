@@ -177,6 +177,9 @@ impl Entry {
 }
 
 impl Response {
+    /// The status of a request that a HAR has no answer to. It is sent all the same.
+    pub const UNANSWERED: u16 = 0;
+
     pub fn is_redirect(&self) -> bool {
         matches!(self.status, 301 | 302 | 303 | 307 | 308) && self.headers.get("location").is_some()
     }

@@ -36,7 +36,13 @@ impl Headers {
     pub fn is_navigation(&self) -> bool {
         match self.get("sec-fetch-dest") {
             Some(destination) => matches!(destination, "document" | "iframe" | "frame"),
-            None => self.get("upgrade-insecure-requests").is_some(),
+            // Safari and Internet Explorer give themselves away only by what they accept.
+            None => {
+                let is_for_a_page = |accept: &str| {
+                    accept.starts_with("text/html") && accept.contains("xhtml") && accept.contains("*/*")
+                };
+                self.get("upgrade-insecure-requests").is_some() || self.get("accept").is_some_and(is_for_a_page)
+            }
         }
     }
 

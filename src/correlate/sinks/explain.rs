@@ -175,6 +175,7 @@ impl<'a> Correlator<'a> {
 
     pub(super) fn typed_text(&mut self, typed: &Typed, with_crlf: bool, sink: &Sink) -> Option<Text> {
         let piece = |(from, values): &(Provider, Vec<String>)| match from {
+            Provider::Script if !same(values) => Some(self.made_up(values, sink)),
             Provider::Script => Some(Text::literal(&if with_crlf { crlf(&values[0]) } else { values[0].clone() })),
             Provider::Column(name) => {
                 let multiline = with_crlf && self.entries.column(name)?.multiline;

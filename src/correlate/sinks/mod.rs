@@ -21,7 +21,7 @@ use super::{
     shapes::{key_words, names_an_identity, stems},
     sources::Echo,
 };
-use crate::{session::Request, value::Text};
+use crate::{recording::Response, session::Request, value::Text};
 
 #[derive(Clone, Debug)]
 pub struct Sink {
@@ -74,6 +74,11 @@ impl Sink {
     }
 }
 
+/// Any success will do for a request whose answer was not recorded.
+fn expected(status: u16) -> Vec<u16> {
+    if status == Response::UNANSWERED { vec![200, 201, 202, 204, 301, 302, 303, 304, 307, 308] } else { vec![status] }
+}
+
 impl Correlator<'_> {
     /// One request for each position of the aligned traffic.
     pub(super) fn requests(&mut self) -> Vec<Request> {
@@ -99,7 +104,7 @@ impl Correlator<'_> {
                     .filter(|_| payload.as_ref().is_some_and(|payload| !payload.fields().is_empty())),
                 payload,
                 cookies,
-                statuses: aligned.replies().map(|reply| reply.status).sorted().dedup().collect(),
+                statuses: aligned.replies().flat_map(|reply| expected(reply.status)).sorted().dedup().collect(),
                 ..Request::default()
             };
             if aligned.is_primary() && !is_message {

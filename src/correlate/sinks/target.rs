@@ -41,6 +41,9 @@ impl Correlator<'_> {
             return (self.url_as_fetched(page, &earlier[page]), self.payload(sink));
         }
         let link = self.may_be_dynamic(&targets, sink).then(|| self.followed_link(&targets, sink)).flatten();
+        // Where no difference shows which part of the URL is the user's own, all of it is taken.
+        let is_undecided = same(&targets) && self.may_be_dynamic(&targets, sink);
+        let link = link.or_else(|| is_undecided.then(|| self.returned_link(&targets, sink))?);
         if let Some(query) = link.is_none().then(|| self.query_form(&targets, sink)).flatten() {
             url.append(self.path(&Self::each(&targets, |target| target.split('?').next().unwrap_or_default()), sink));
             return (url, Some(query));

@@ -15,6 +15,7 @@ mod layers;
 mod links;
 mod locate;
 mod random;
+mod returned;
 mod scripts;
 
 use std::{

@@ -77,6 +77,9 @@ impl Correlator<'_> {
         if sink.site == Site::Check || was_typed || is_named_a_proof || self.was_in_a_response(&values[0], sink) {
             return None;
         }
+        if self.follows_a_lost_body(sink) {
+            return None;
+        }
         let code = self.code_about(sink);
         let is_drawn_nearby = code.iter().any(|code| DRAWS.is_match(code));
         let could_be_a_digest = values.iter().all(|value| digest_in(value).is_some()) && !is_bare_uuid(values);
@@ -135,6 +138,18 @@ impl Correlator<'_> {
         let mut recent = self.recent_before(sink.at).into_iter();
         word.len() >= SHORTEST
             && (is_indexed || recent.any(|at| self.contents(at)[0].iter().any(|content| content.text.contains(word))))
+    }
+
+    /// A HAR may lack the page or the answer that held the value.
+    fn follows_a_lost_body(&self, sink: &Sink) -> bool {
+        let earlier = self.traffic[..sink.at].iter().rev().take(256).filter(|earlier| earlier.is_primary());
+        earlier.flat_map(|earlier| earlier.replies()).any(|reply| {
+            let is_data = reply.is_html() || reply.headers.media_type().ends_with("json");
+            is_data
+                && reply.status == 200
+                && reply.headers.get("content-length") != Some("0")
+                && reply.text().is_empty()
+        })
     }
 
     /// A signature would change with the request.

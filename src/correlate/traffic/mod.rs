@@ -106,7 +106,7 @@ impl Sample<'_> {
     fn is_page(&self) -> bool {
         let is_download =
             self.reply.headers.get("content-disposition").is_some_and(|value| value.starts_with("attachment"));
-        !self.response.is_redirect() && self.reply.status != 204 && !is_download
+        !self.response.is_redirect() && ![204, Response::UNANSWERED].contains(&self.reply.status) && !is_download
     }
 
     fn writes(&self) -> bool {

@@ -61,7 +61,9 @@ fn runs(samples: &[Sample]) -> Vec<Vec<usize>> {
         let likeness = likeness(sample);
         let follows = |run: &usize| {
             let previous = runs[*run].last().map(|&previous| &samples[previous]);
-            previous.is_some_and(|previous| previous.response.began <= sample.started())
+            // A redirect to the same address is followed, however slowly, and not polled.
+            previous
+                .is_some_and(|previous| previous.response.began <= sample.started() && !previous.response.is_redirect())
         };
         let run = open.get(&likeness).copied().filter(follows).unwrap_or_else(|| {
             runs.push(Vec::new());
