@@ -7,19 +7,17 @@ use axum::{
     body::Body,
     extract::{Query, WebSocketUpgrade},
     http::{StatusCode, header},
-    response::{Html, Redirect},
+    response::Redirect,
     routing::{any, get, post},
 };
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use loadsmith::value::multipart;
 
-use crate::support::{Work, engines::jmeter, server::Server};
-
-fn page(html: &str) -> axum::routing::MethodRouter {
-    let html = format!("<!doctype html><meta charset=utf-8><link rel=icon href=data:,>{html}");
-    any(async move || Html(html.clone()))
-}
+use crate::{
+    inputs::page,
+    support::{Work, engines::jmeter, server::Server},
+};
 
 #[test]
 fn a_form_with_every_kind_of_control_arrives_as_the_browser_sent_it() {
