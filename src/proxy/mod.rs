@@ -3,6 +3,7 @@
 mod authority;
 mod detour;
 mod relay;
+pub mod shaping;
 mod tls;
 mod traffic;
 mod upstream;
