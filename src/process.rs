@@ -131,7 +131,7 @@ pub fn scratch_folder() -> Result<tempfile::TempDir> {
 
 /// Makes a program start under another name.
 pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
-    // Selenium Manager follows a symbolic link, and would start the program under its own name.
+    // Selenium follows a symbolic link, and would start the program under its own name.
     std::fs::hard_link(program, link).or_else(|_| std::fs::copy(program, link).map(drop))
 }
 

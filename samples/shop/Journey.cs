@@ -24,7 +24,7 @@ namespace SampleShop
                 browser.Link(Find.ByText("Copper kettle")).Click();
                 browser.Button("add").Click();
                 browser.WaitUntilContainsText("Copper kettle is in your cart");
-                browser.Link(Find.ByUrl(new Regex("/carts/"))).Click();
+                browser.Link(Find.ByUrl(new Regex("/carts"))).Click();
 
                 TextField address = browser.TextField("address");
                 address.TypeText("12 Mill Lane");

@@ -145,6 +145,10 @@ impl Runner<'_> {
             (Property::Visible, Some(element)) => element.is_displayed().await?.into(),
             (Property::Text, Some(element)) => element.text().await?.into(),
             (Property::Value, Some(element)) => run_on(element, "return element.value", "").await?,
+            // Selenium gives a style as the browser writes it.
+            (Property::Attribute(name), Some(element)) if name == "style" => {
+                run_on(element, "return element.style.cssText", "").await?
+            }
             (Property::Attribute(name), Some(element)) => element.attr(name).await?.unwrap_or_default().into(),
             (Property::SelectedLabel, Some(element)) => {
                 run_on(element, "return element.selectedOptions?.[0]?.text ?? ''", "").await?

@@ -123,7 +123,11 @@ impl Options {
             more_data: self.data.iter().skip(1).map(relative).collect(),
             twin: self.twin.as_ref().map(relative),
             // Its arguments may hold passwords, and the manifest goes into git.
-            command: self.program.iter().map(Program::name).collect(),
+            command: self
+                .program
+                .iter()
+                .flat_map(|program| [program.name(), "...".to_owned()].into_iter().take(program.command.len()))
+                .collect(),
             base_url: self.base_url.as_ref().map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path())),
             tests: self.choice.tests.clone(),
             suite: self.choice.suite.clone(),

@@ -77,13 +77,15 @@ impl Environment {
     }
 
     fn add_stand_ins(&mut self) -> std::io::Result<()> {
-        let (drivers, own) = (self.folder().join("drivers"), env::current_exe()?);
+        let (drivers, mut own) = (self.folder().join("drivers"), env::current_exe()?);
         fs::create_dir(&drivers)?;
         let mut properties = Vec::new();
         for kind in Kind::ALL {
             let traits = kind.traits();
             let path = drivers.join(traits.drivers[0]).with_extension(env::consts::EXE_EXTENSION);
             process::link_program(&own, &path)?;
+            // If that took a copy, the others are links to it.
+            own.clone_from(&path);
             self.set(traits.selenium_variable, &path);
             properties.push(format!("\"-D{}={}\"", traits.java_property, path.display()));
             kind.find_driver().into_iter().for_each(|real| self.set(&stand_in::real_driver_variable(kind), real));

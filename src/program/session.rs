@@ -78,7 +78,7 @@ impl Session {
         let answer = self.ask(method, &command.join("/"), body).await;
         match step {
             _ if !answer.status.is_success() => {}
-            Some(step) => self.add_interaction(step, command),
+            Some(step) => self.add_interaction(step, command, given["text"].as_str().unwrap_or_default()),
             None => self.note(method, command, &given, &answer),
         }
         answer
@@ -148,10 +148,10 @@ impl Session {
     }
 
     async fn typed(&mut self, element: Value, keys: &str) -> Option<Entry> {
-        // WebDriver codes keys such as Enter in the private use area.
-        let text =
-            Some(keys.replace(|key| matches!(key, '\u{e000}'..='\u{e05d}'), "")).filter(|text| !text.is_empty())?;
+        let text = Some(keys.replace(is_special_key, "")).filter(|text| !text.is_empty())?;
         let control = self.describe(element).await?;
+        // In a field of one line, a line end is the Enter key.
+        let text = if control.kind == "textarea" { text } else { text.trim_end_matches(['\r', '\n']).to_owned() };
         if control.kind != "file" {
             return Some(control.entry(self.pieces(&text)));
         }
@@ -175,11 +175,12 @@ impl Session {
         vec![EntryPiece { text: text.to_owned(), from: if was_read { Provider::Page } else { Provider::Script } }]
     }
 
-    fn add_interaction(&mut self, step: Step, command: &[&str]) {
+    /// Text that is typed a few keys at a time is one entry, up to a key such as Enter.
+    fn add_interaction(&mut self, step: Step, command: &[&str], keys: &str) {
         self.forget_finding_of(step.element.as_ref());
         let typed_into = (step.entry.is_some() && step.command == "sendKeys").then(|| command[1].to_owned());
-        let goes_on =
-            std::mem::replace(&mut self.typing_into, typed_into).is_some_and(|id| Some(id) == self.typing_into);
+        let goes_on = typed_into.is_some() && typed_into == self.typing_into;
+        self.typing_into = typed_into.filter(|_| !keys.contains(is_special_key) && !keys.ends_with('\n'));
         let before = self.observed.steps.last_mut().and_then(|before| before.entry.as_mut()).filter(|_| goes_on);
         match before.zip(step.entry.as_ref()).filter(|(before, _)| !matches!(before.kind, EntryKind::File(_))) {
             Some((before, more)) => before.pieces[0].text += &more.text(),
@@ -287,6 +288,11 @@ fn interaction(command: &[&str], given: &Value) -> Option<&'static str> {
         }
         _ => return None,
     })
+}
+
+/// WebDriver codes keys such as Enter in the private use area.
+fn is_special_key(key: char) -> bool {
+    matches!(key, '\u{e000}'..='\u{e05d}')
 }
 
 fn keys_in(actions: &Value) -> String {

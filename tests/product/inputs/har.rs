@@ -26,7 +26,8 @@ fn har(recording: &Recording, bodies: &Bodies) -> Value {
             .steps
             .iter()
             .filter(|step| step.interacts && step.entry.is_none() && step.started <= sent.started);
-        let started = jiff::Timestamp::from_microsecond(sent.started + 2_000_000 * pauses.count() as i64).unwrap();
+        let started =
+            jiff::Timestamp::from_microsecond(sent.started + 2_000_000 * pauses.skip(1).count() as i64).unwrap();
         let content = json!({"text": BASE64_STANDARD.encode(bodies.get(response.body.as_ref())), "encoding": "base64"});
         let data = json!({"text": String::from_utf8_lossy(&bodies.get(sent.body.as_ref()))});
         Some(json!({

@@ -61,6 +61,7 @@ fn a_selenese_suite_shares_its_browser_and_its_variables() {
         ["openWindow", "/", "side"],
         ["waitForPopUp", "side", "30000"],
         ["selectWindow", "name=side", ""],
+        ["waitForElementPresent", "hidden", ""],
         ["clickAndWait", "hidden", ""],
         ["close", "", ""],
         ["selectWindow", "null", ""],

@@ -32,7 +32,7 @@ fn sample(name: &str) -> String {
 
 /// What the shop's journey asks for, apart from static files.
 const SHOP_REQUESTS: &str = "GET /, GET /login, POST /login, GET /, GET /search, GET /products/*, POST /api/cart, \
-    GET /carts/*, POST /orders, GET /orders/*, POST /orders/*/messages, GET /orders/*, POST /logout, GET /login";
+    GET /carts, POST /orders, GET /orders/*, POST /orders/*/messages, GET /orders/*, POST /logout, GET /login";
 
 /// The primary requests of the first visit to the shop since the last look.
 fn shop_requests(server: &Server) -> String {
