@@ -96,6 +96,10 @@ pub async fn record(test: &Test, settings: &Settings<'_>, on_step: &dyn Fn(&Comm
             if pool.rows.len() > 1 {
                 error.message += &format!(", with data row {}", row + 1);
             }
+            let answers = proxy.traffic.since(0).into_iter().filter_map(|captured| captured.answer);
+            if let Some(problem) = answers.into_iter().find_map(|answer| answer.headers.unsupported_authentication()) {
+                error.message += &format!("; {problem}");
+            }
             let screenshot = tokio::time::timeout(LAST_WORD_TIMEOUT, client.screenshot()).await;
             Err(Failure { error, screenshot: screenshot.ok().and_then(Result::ok) })
         }

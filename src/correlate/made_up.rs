@@ -67,6 +67,7 @@ impl Correlator<'_> {
             digits if digits == DIGITS => DIGITS[1..].to_owned(),
             used => used,
         };
-        self.generated(Generator::Random { length, alphabet }, values, sink)
+        let drawn = self.generated(Generator::Random { length, alphabet }, values, sink);
+        self.as_a_guess(drawn, sink)
     }
 }

@@ -79,7 +79,9 @@ impl Upstream {
 
 /// The way out of an error that [`Upstream::send`] gave.
 pub fn advice(error: &str) -> &'static str {
-    if error.contains("certificate") {
+    if ["CertificateRequired", "BadCertificate", "HandshakeFailure"].iter().any(|alert| error.contains(alert)) {
+        "the app may require a client certificate, which is not supported; test an instance that does not"
+    } else if error.contains("certificate") {
         "pass --ca-file with the certificate of the app or of its authority, or --insecure to accept any"
     } else if error.contains("proxy") || error.contains("tunnel") {
         "give the company proxy with --proxy http://NAME:PASSWORD@HOST:PORT, or list the app's host in NO_PROXY"

@@ -57,6 +57,20 @@ impl Headers {
             || self.media_type() == "multipart/x-mixed-replace"
     }
 
+    /// What is wrong, if a request proves its user, or a response lets it do so only, by a dialogue or the machine's account.
+    pub fn unsupported_authentication(&self) -> Option<String> {
+        let name = |value: &str| match value.split(' ').next()?.to_ascii_lowercase().as_str() {
+            "ntlm" => Some("NTLM"),
+            "negotiate" | "kerberos" => Some("Kerberos (Negotiate)"),
+            "digest" => Some("Digest"),
+            _ => None,
+        };
+        let names: Vec<_> =
+            self.all("authorization").chain(self.all("www-authenticate")).map(name).collect::<Option<_>>()?;
+        (!names.is_empty())
+            .then(|| format!("the app uses {} authentication, which is not supported", names.join(" or ")))
+    }
+
     /// The names and values in a request's `Cookie` headers.
     pub fn cookies(&self) -> impl Iterator<Item = (&str, &str)> {
         self.all("cookie").flat_map(|header| header.split(';')).filter_map(|cookie| cookie.trim().split_once('='))

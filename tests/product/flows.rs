@@ -288,3 +288,34 @@ fn a_form_is_sent_in_the_charset_of_its_page_behind_basic_authentication() {
         assert!(!text.contains("opensesame") && !text.contains("c3RhZ2U6"), "{path:?}");
     }
 }
+
+#[test]
+fn a_code_that_only_looks_random_fails_the_proof_by_name() {
+    let code = "const go = async title => {
+        const seal = [...title].reduce((sum, c) => Math.imul(sum, 31) + c.charCodeAt(0) | 1 << 31, 7) >>> 0;
+        if ((await post('/save?cache=' + Math.random(), {title, seal: seal.toString(16)})).ok) done('') }";
+    let save = async |Json(asked): Json<Value>| {
+        let units = asked["title"].as_str().unwrap().encode_utf16();
+        let seal = units.fold(7u32, |sum, unit| sum.wrapping_mul(31).wrapping_add(unit.into()) | 1 << 31);
+        if asked["seal"] == format!("{seal:x}") { StatusCode::OK } else { StatusCode::FORBIDDEN }
+    };
+    let server = Server::start(Router::new().route("/", get(async || page(code))).route("/save", post(save)));
+
+    convert(&Work::new(), &server.url, &[]).exits(1).says("place = \"POST /save, json $.seal\"");
+}
+
+#[test]
+fn ntlm_kerberos_and_client_certificates_are_refused_by_name() {
+    let ask =
+        async |Path(scheme): Path<String>| (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, scheme)], "Who?");
+    let server = Server::start(Router::new().route("/{scheme}", get(ask)));
+    let refusal = |url: &str, path: &str| {
+        let work = Work::new();
+        work.script(url, &[&[["open", path, ""], ["assertTitle", "Intranet", ""]]]);
+        work.loadsmith(&["convert", "test.side", "--out", "out", "--insecure", "--wait", "1"]).exits(1)
+    };
+
+    refusal(&server.url, "/NTLM").says("NTLM authentication, which is not supported");
+    refusal(&server.url, "/Negotiate").says("Kerberos (Negotiate) authentication");
+    refusal(&server.add_tls_asking(true).0, "/").says("client certificate, which is not supported");
+}

@@ -14,9 +14,6 @@ const NOT_REPLAYED: &str = "host connection keep-alive proxy-connection proxy-au
     upgrade expect priority content-length cookie if-none-match if-modified-since if-range range \
     sec-websocket-key sec-websocket-version sec-websocket-extensions";
 
-const REFUSED_SCHEMES: [(&str, &str); 4] =
-    [("ntlm", "NTLM"), ("negotiate", "Kerberos (Negotiate)"), ("kerberos", "Kerberos"), ("digest", "Digest")];
-
 /// The codings that every target can read.
 const READABLE_CODINGS: [&str; 4] = ["gzip", "deflate", "br", "identity"];
 
@@ -87,25 +84,14 @@ impl Correlator<'_> {
             .unwrap_or_else(|| [Source::Origin(origin.to_owned()).into(), Text::literal("/")].into_iter().collect())
     }
 
-    /// These prove who the user is by a dialogue, or by the machine's own account.
     fn refuse_other_authentication(&mut self, at: usize) {
         let sample = self.traffic[at].first();
-        let asked = sample.reply.headers.all("www-authenticate").filter(|_| sample.reply.status == 401).collect_vec();
-        let scheme = |value: &str| value.split(' ').next().unwrap_or_default().to_ascii_lowercase();
-        let has_no_other_way =
-            asked.iter().all(|value| REFUSED_SCHEMES.iter().any(|(known, _)| *known == scheme(value)));
-        let used = sample
+        let problem = sample
             .exchange
             .headers
-            .get("authorization")
-            .into_iter()
-            .chain(asked.into_iter().filter(|_| has_no_other_way));
-        for (_, name) in used.flat_map(|value| REFUSED_SCHEMES.iter().find(|(known, _)| *known == scheme(value))) {
-            let problem = format!("the app uses {name} authentication, which is not supported");
-            if !self.notes.unsupported.contains(&problem) {
-                self.notes.unsupported.push(problem);
-            }
-        }
+            .unsupported_authentication()
+            .or_else(|| sample.reply.headers.unsupported_authentication());
+        self.notes.unsupported.extend(problem.filter(|problem| !self.notes.unsupported.contains(problem)));
     }
 }
 

@@ -4,11 +4,13 @@ mod codec;
 mod cookies;
 mod explain;
 mod headers;
+mod json;
 mod pairing;
 mod payload;
 mod split;
 mod structure;
 mod target;
+mod url;
 
 use std::collections::HashMap;
 

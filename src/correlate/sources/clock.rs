@@ -54,12 +54,13 @@ const HOURS: [&str; 10] = [
     "%H%M%S",
 ];
 
+static TIME_LIKE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^([A-Z][a-z]{2},? ){0,2}\d.*\d").expect("valid"));
 static ZONE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(Z| GMT| UTC|( GMT)?[+-]\d\d:?[034][05])$").expect("valid"));
 
 impl Correlator<'_> {
     pub(in crate::correlate) fn time(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
-        if !(8..48).contains(&values[0].len()) || !values[0].contains(|c: char| c.is_ascii_digit()) {
+        if !(8..48).contains(&values[0].len()) || !TIME_LIKE.is_match(&values[0]) {
             return None;
         }
         self.instant(values, sink).or_else(|| self.finer_instant(values, sink)).or_else(|| self.date(values, sink))

@@ -101,10 +101,15 @@ impl Correlator<'_> {
             return None;
         }
         let text = self.of_the_same_shape(values, sink)?;
-        for index in variables::indexes(&text) {
+        Some(self.as_a_guess(text, sink))
+    }
+
+    /// A failed proof then names the place.
+    pub(in crate::correlate) fn as_a_guess(&mut self, drawn: Text, sink: &Sink) -> Text {
+        for index in variables::indexes(&drawn) {
             self.variables.all[index].guessed_at = Some(sink.place.clone());
         }
-        Some(text)
+        drawn
     }
 
     pub(super) fn of_the_same_shape(&mut self, values: &[String], sink: &Sink) -> Option<Text> {

@@ -12,7 +12,10 @@ use axum::{
     http::HeaderMap,
     middleware::{self, Next},
 };
-use hudsucker::{rcgen, rustls};
+use hudsucker::{
+    rcgen,
+    rustls::{self, server::WebPkiClientVerifier},
+};
 use sample_shop::Shop;
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -72,13 +75,24 @@ impl Server {
 
     /// Serves the same over TLS. Returns that URL, and the self-signed certificate in PEM form.
     pub fn add_tls(&self) -> (String, String) {
+        self.add_tls_asking(false)
+    }
+
+    pub fn add_tls_asking(&self, for_client_certificate: bool) -> (String, String) {
         let rcgen::CertifiedKey { cert, signing_key } =
             rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
         let key = rustls::pki_types::PrivatePkcs8KeyDer::from(signing_key.serialize_der());
-        let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+        let (provider, mut roots) =
+            (Arc::new(rustls::crypto::aws_lc_rs::default_provider()), rustls::RootCertStore::empty());
+        roots.add(cert.der().clone()).unwrap();
+        let clients = match for_client_certificate {
+            true => WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap(),
+            false => WebPkiClientVerifier::no_client_auth(),
+        };
+        let config = rustls::ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .unwrap()
-            .with_no_client_auth()
+            .with_client_cert_verifier(clients)
             .with_single_cert(vec![cert.der().clone()], key.into())
             .unwrap();
         let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));

@@ -1,4 +1,4 @@
-//! What goes beyond one request and its response: polling, streams, and asking whether a response has changed.
+//! Which messages a user waits for, and how it knows them among those for others.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -8,20 +8,17 @@ use std::{
 use itertools::Itertools;
 use regex::Regex;
 
-use super::{
-    Correlator,
-    shapes::{is_distinctive, is_token, same},
-    sinks::title_case,
-    traffic::{Aligned, BINARY, Done, polling},
-    variables::{self, Definition, Explanation},
-};
 use crate::{
-    session::{Header, Poll, Request, Role, Stream, StreamAct},
-    value::{Extractor, Generator, Text},
+    correlate::{
+        Correlator,
+        shapes::{is_distinctive, is_token, same, tokens},
+        traffic::{Aligned, BINARY},
+        variables::{self, Definition},
+    },
+    session::{Request, Role, Stream, StreamAct},
+    value::{Generator, Text},
 };
 
-const UNCONDITIONAL: &str = "sent without its condition: the browser got 304, and a virtual user needs the content";
-const VALIDATORS: [(&str, &str); 2] = [("etag", "if-none-match"), ("last-modified", "if-modified-since")];
 const MOST_KIND_MARKS: usize = 3;
 const MOST_RIVALS: usize = 256;
 
@@ -31,95 +28,7 @@ static KIND: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Correlator<'_> {
-    /// Returns the positions of received messages that nothing waits for.
-    pub(super) fn add_flows(&mut self, requests: &mut [Request]) -> HashSet<usize> {
-        for (at, request) in requests.iter_mut().enumerate() {
-            request.poll = self.poll(at);
-        }
-        let texts = requests.iter().flat_map(|request| request.texts_sent().into_iter().chain(request.texts_after()));
-        let definitions = texts.flat_map(|text| self.variables.used_by(text)).map(|variable| &variable.definition);
-        let mut read: HashSet<_> = definitions.filter_map(Definition::response).collect();
-        read.extend(
-            requests
-                .iter()
-                .positions(|request| request.poll.is_some() || request.checks.iter().any(|check| !check.absent)),
-        );
-        self.add_conditions(requests, &read);
-        self.add_streams(requests, &read)
-    }
-
-    fn poll(&mut self, at: usize) -> Option<Poll> {
-        let aligned = &self.traffic[at];
-        let (Some(done), pause_ms) = polling(&aligned.samples)? else {
-            self.notes.notice(format!(
-                "{}: the page asked repeatedly, with no common sign of an end; it is sent once",
-                aligned.name()
-            ));
-            return None;
-        };
-        let statuses = aligned.samples.iter().flat_map(|sample| &sample.polls).map(|poll| poll.reply.status);
-        let waiting = statuses.filter(|status| *status != aligned.first().reply.status).sorted().dedup().collect();
-        let Done::Value(extractor, equals) = done else {
-            return Some(Poll { pause_ms, waiting, variable: None, equals: None });
-        };
-        let states =
-            aligned.replies().map(|reply| extractor.extract(reply, &|_| None).unwrap_or_default()).collect_vec();
-        let state = Definition::Extracted(Explanation { at, extractor, transforms: Vec::new() });
-        Some(Poll {
-            pause_ms,
-            waiting,
-            variable: Some(self.variables.define(state, &states, "job state").to_string()),
-            equals,
-        })
-    }
-
-    /// A read is conditional as the browser's was, unless the user needs what a 304 would lack.
-    fn add_conditions(&mut self, requests: &mut [Request], read: &HashSet<usize>) {
-        let mut fetched: HashMap<Vec<&str>, usize> = HashMap::new();
-        for (at, aligned) in
-            self.traffic.iter().enumerate().filter(|(_, aligned)| aligned.is_primary() && !aligned.writes())
-        {
-            let urls = aligned.samples.iter().map(|sample| sample.exchange.url.as_str()).collect_vec();
-            let unchanged = aligned.samples.iter().filter(|sample| sample.response.status == 304).count();
-            let has_changed = unchanged == 0 && aligned.role == Role::Call && requests[at].poll.is_none();
-            let may_ask = has_changed || (unchanged == aligned.samples.len() && !read.contains(&at));
-            let conditions = fetched
-                .get(&urls)
-                .filter(|_| may_ask)
-                .map(|&earlier| self.conditions(earlier, aligned))
-                .unwrap_or_default();
-            if conditions.is_empty() && unchanged > 0 {
-                self.notes.differs(UNCONDITIONAL, aligned.name(), 1);
-            } else if !conditions.is_empty() && !read.contains(&at) {
-                requests[at].statuses =
-                    [requests[at].statuses.as_slice(), &[304]].concat().into_iter().sorted().dedup().collect();
-            }
-            requests[at].headers.extend(conditions);
-            if unchanged == 0 {
-                fetched.insert(urls, at);
-            }
-        }
-    }
-
-    fn conditions(&mut self, earlier: usize, asking: &Aligned) -> Vec<Header> {
-        let condition = |(validator, condition): (&str, &str)| {
-            let sent = asking.samples.iter().map(|sample| sample.exchange.headers.get(condition));
-            let values: Vec<_> = sent.clone().map(|value| value.map(str::to_owned)).collect::<Option<_>>()?;
-            let explanation =
-                Explanation { at: earlier, extractor: Extractor::Header(validator.to_owned()), transforms: Vec::new() };
-            sent.eq(self.traffic[earlier].replies().map(|reply| reply.headers.get(validator))).then(|| Header {
-                name: title_case(condition),
-                value: variables::reference(self.variables.define(
-                    Definition::Extracted(explanation),
-                    &values,
-                    validator,
-                )),
-            })
-        };
-        VALIDATORS.into_iter().filter_map(condition).collect()
-    }
-
-    fn add_streams(&mut self, requests: &mut [Request], read: &HashSet<usize>) -> HashSet<usize> {
+    pub(super) fn add_streams(&mut self, requests: &mut [Request], read: &HashSet<usize>) -> HashSet<usize> {
         let mut numbers: HashMap<usize, usize> = HashMap::new();
         let mut unread: HashMap<usize, Vec<usize>> = HashMap::new();
         let mut unanswered = HashSet::new();
@@ -201,7 +110,7 @@ impl Correlator<'_> {
         let pieces = KIND.find_iter(aligned.first().reply.text()).map(|found| found.as_str()).take(64);
         let is_constant = |piece: &&str| {
             aligned.replies().all(|reply| reply.text().contains(piece))
-                && !super::shapes::tokens(piece).any(|word| is_token(word) || self.entries.is_data(word))
+                && !tokens(piece).any(|word| is_token(word) || self.entries.is_data(word))
         };
         let pieces = pieces.filter(is_constant).collect_vec();
         let mut rivals =
