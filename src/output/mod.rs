@@ -1,5 +1,6 @@
 //! The output folder: what is stored in it, and reading that back.
 
+mod command;
 mod ledger;
 mod manifest;
 mod stand_in;
@@ -15,6 +16,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 
 pub use self::{
+    command::remembered_command,
     ledger::Ledger,
     manifest::{Inputs, Manifest, Standing},
     swap::Change,
@@ -121,11 +123,10 @@ impl Folder {
     pub fn differences(&self, files: &Files) -> Vec<String> {
         // git may have changed the line ends, and a fresh clone lacks the pools that hold passwords.
         let without_returns = |content: &[u8]| content.iter().copied().filter(|byte| *byte != b'\r').collect_vec();
-        let is_ignored =
-            |path: &str| self.session().is_ok_and(|session| secret_files(&session).any(|pattern| fits(&pattern, path)));
+        let secret = self.session().iter().flat_map(secret_files).collect_vec();
         let differs = |(path, content): &(&String, &Vec<u8>)| match fs::read(self.root.join(path)) {
             Ok(stored) => without_returns(&stored) != without_returns(content),
-            Err(_) => !is_ignored(path),
+            Err(_) => !secret.iter().any(|pattern| fits(pattern, path)),
         };
         let surplus =
             self.manifest.files.keys().filter(|path| !files.contains_key(*path) && self.root.join(path).exists());

@@ -40,7 +40,10 @@ impl Conversion<'_> {
         let mut journeys = Journeys::new(self.session, self.bodies, &mask);
         let case = |(index, case): (usize, &TestCase)| {
             let replay = self.tests.iter().flatten().find(|replay| replay.test == case.name);
-            let summary = &self.summary["test_cases"][index];
+            let mut summary = self.summary["test_cases"][index].clone();
+            for part in ["notices", "unchecked", "differences"] {
+                summary[part] = without_passwords(&summary[part], &mask);
+            }
             json!({
                 "name": case.name,
                 "weight": case.weight,
@@ -53,7 +56,7 @@ impl Conversion<'_> {
         // A problem may quote where the app led.
         let problem = |problem: &Json| {
             let message = mask.apply(problem["message"].as_str().unwrap_or_default());
-            json!({ "message": message, "help": problem["help"] })
+            json!({ "message": message, "help": without_passwords(&problem["help"], &mask) })
         };
         let context = json!({
             "generator": GENERATOR,
@@ -70,6 +73,19 @@ impl Conversion<'_> {
             "cases": cases,
         });
         super::render(include_str!("conversion.html.tera"), context)
+    }
+}
+
+/// The names of requests that were left out are not the session's, so a password in their path is still there.
+fn without_passwords(json: &Json, mask: &Mask) -> Json {
+    let key = |key: &String| if key.contains('/') { mask.apply_to_known(key) } else { key.clone() };
+    match json {
+        Json::String(text) => mask.apply_to_known(text).into(),
+        Json::Array(items) => items.iter().map(|item| without_passwords(item, mask)).collect(),
+        Json::Object(members) => {
+            members.iter().map(|(name, member)| (key(name), without_passwords(member, mask))).collect()
+        }
+        other => other.clone(),
     }
 }
 

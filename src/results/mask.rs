@@ -42,11 +42,16 @@ impl Mask {
     }
 
     pub fn apply(&self, text: &str) -> String {
+        mask_by_shape(self.apply_to_known(text))
+    }
+
+    /// Leaves what only looks like a secret, for loadsmith's own words.
+    pub fn apply_to_known(&self, text: &str) -> String {
         let fitting = self.secrets.iter().filter(|(secret, _)| secret.len() <= text.len());
-        mask_by_shape(fitting.fold(text.to_owned(), |text, (secret, encoded)| match encoded {
+        fitting.fold(text.to_owned(), |text, (secret, encoded)| match encoded {
             Some(encoded) => encoded.replace_all(&text, MASK).into_owned(),
             None => text.replace(secret, MASK),
-        }))
+        })
     }
 }
 

@@ -4,6 +4,7 @@
 mod annotations;
 mod dialects;
 mod layout;
+mod needs;
 mod pieces;
 mod request;
 mod sharing;
@@ -11,13 +12,13 @@ mod steps;
 
 use std::{collections::HashMap, time::Duration};
 
-use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 pub use self::pieces::{Named, Piece, Pieces};
 use self::{
-    layout::{Layout, Node, Occasion},
+    layout::{Layout, Module, Node},
+    needs::Needs,
     request::View,
     steps::Steps,
 };
@@ -25,7 +26,7 @@ use super::Material;
 use crate::{
     names::{Namespace, identifier},
     scope::action_label,
-    session::{Payload, Phase, PoolFile, Request, TestCase, mentions},
+    session::{Phase, PoolFile, Request, TestCase},
     value::{LONG_VALUE, Source, Text, multipart},
     workload::DEFAULT_THINK,
 };
@@ -41,7 +42,7 @@ pub fn context(material: &Material) -> Json {
     let layout = Layout::of(&alike, layout::identity);
     let requests = alike.iter().flat_map(TestCase::requests).collect_vec();
     let mut view = View::new(&requests, names);
-    let flat = flat_actions(&alike, &mut view, material);
+    let flat = flat_actions(&alike, &layout, &mut view, material);
     let steps = Steps::new(&alike, &layout, &flat.actions);
     let (mut ids, mut class_names, mut total_weight) = (Namespace::default(), Namespace::default(), 0);
     let mut cases = Vec::new();
@@ -105,9 +106,10 @@ struct Flat {
     actions: Vec<Vec<Json>>,
     /// The names of the transformed values in each action.
     derived: Vec<Vec<Vec<String>>>,
+    module_needs: Vec<Needs>,
 }
 
-fn flat_actions(cases: &[TestCase], view: &mut View, material: &Material) -> Flat {
+fn flat_actions(cases: &[TestCase], layout: &Layout, view: &mut View, material: &Material) -> Flat {
     // A module's actions have the same ids in all of its callers.
     let (mut taken, mut shared_ids) = (Namespace::default(), HashMap::new());
     for action in cases.iter().flat_map(TestCase::actions).filter(|action| action.module.is_some()) {
@@ -142,8 +144,12 @@ fn flat_actions(cases: &[TestCase], view: &mut View, material: &Material) -> Fla
         };
         case.actions().map(action).unzip()
     };
-    let (actions, derived) = cases.iter().map(of_case).unzip();
-    Flat { actions, derived }
+    let (actions, derived): (_, Vec<Vec<_>>) = cases.iter().map(of_case).unzip();
+    let needs = |module: &Module| {
+        let occasions = module.runs.iter().cartesian_product(0..module.length).map(|(run, offset)| run.later(offset));
+        Needs::of(occasions.map(|occasion| (occasion.action(cases), &derived[occasion.case][occasion.at])))
+    };
+    Flat { actions, module_needs: layout.modules.iter().map(needs).collect(), derived }
 }
 
 fn test_case(
@@ -163,18 +169,13 @@ fn test_case(
     let init_sources = in_init.flat_map(Request::texts_sent).flat_map(Text::sources);
 
     // A script that holds a module holds its other callers' variants too.
-    let modules =
-        layout.modules.iter().positions(|module| module.runs.iter().any(|run| run.case == index)).collect_vec();
-    let in_modules = modules.iter().map(|module| &layout.modules[*module]).flat_map(|module| {
-        module.runs.iter().cartesian_product(0..module.length).map(|(run, offset)| run.later(offset))
-    });
-    let held =
-        (0..actions.len()).map(|at| Occasion { case: index, at, call: 0, pass: 0 }).chain(in_modules).collect_vec();
-    let requests = || held.iter().flat_map(|occasion| &occasion.action(cases).requests);
-    let mut is_long: IndexMap<_, _> = requests().flat_map(mentions::names).map(|name| (name, false)).collect();
-    let long = requests().flat_map(|request| &request.extract).filter(|found| found.long).map(|found| &found.variable);
-    let derived = held.iter().flat_map(|occasion| &flat.derived[occasion.case][occasion.at]);
-    is_long.extend(long.chain(derived).map(|name| (name.clone(), true)));
+    let nodes = layout.cases[index].iter().flat_map(|(_, nodes)| nodes).flat_map(Node::leaves);
+    let modules = nodes
+        .filter_map(|node| if let Node::Call { module, .. } = node { Some(*module) } else { None })
+        .unique()
+        .collect_vec();
+    let mut needs = Needs::of(case.actions().zip(&flat.derived[index]));
+    modules.iter().for_each(|module| needs.add(&flat.module_needs[*module]));
 
     let transactions = actions.iter().unique_by(|action| action["id"].as_str());
     json!({
@@ -188,26 +189,7 @@ fn test_case(
         "thinks": case.actions().filter_map(|action| action.think).map(think).unique().collect_vec(),
         "modules": modules.iter().map(|module| steps.module(*module)).collect_vec(),
         "init_columns": init_sources.filter(|source| matches!(source, Source::Column(_))).filter_map(Source::name).unique().collect_vec(),
-        "variables": is_long.iter().map(|(name, long)| json!({ "name": name, "long": long })).collect_vec(),
-        "files": files(requests(), material),
+        "variables": needs.variables(),
+        "files": needs.files(material.uploads.keys()),
     })
-}
-
-/// The files that a test case may upload.
-fn files<'a>(requests: impl Iterator<Item = &'a Request>, material: &'a Material) -> Vec<&'a String> {
-    let names_in = |payload: &'_ Payload| match payload {
-        Payload::File(name) => vec![name.clone()],
-        _ => payload
-            .fields()
-            .iter()
-            .filter(|field| field.upload.as_ref().is_some_and(|upload| upload.from_file))
-            .map(|field| field.value.clone())
-            .collect(),
-    };
-    let names = requests.flat_map(|request| &request.payload).flat_map(names_in).collect_vec();
-    material
-        .uploads
-        .keys()
-        .filter(|file| names.iter().any(|name| name.as_literal().is_none_or(|name| name == *file)))
-        .collect()
 }

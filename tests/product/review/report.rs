@@ -9,7 +9,7 @@ const MARKUP: &str = r#"</code><img id=injected src=x onerror="document.title='h
 const PASSWORD: &str = "Swordfish&7";
 
 /// Converts a journey whose page, step name and data all hold markup.
-fn converted() -> Work {
+fn converted() -> (Work, Server) {
     let escaped = htmlize::escape_text(MARKUP).into_owned();
     let form = format!(
         "<title>{escaped}</title><img src=/a.png><form method=post><input name=note><input name=word type=password><button>Go</button></form>"
@@ -23,19 +23,31 @@ fn converted() -> Work {
         ["type", "name=word", "${word}"],
         ["click", "css=button", ""],
         ["assertText", "css=p", MARKUP],
+        ["assertElementNotPresent", "id=absent", ""],
     ];
     work.script(&server.url, &[&commands]);
     let mut script: Value = serde_json::from_str(&work.read("test.side")).unwrap();
-    script["tests"][0]["commands"][3]["comment"] = MARKUP.into();
+    [3, 5].into_iter().for_each(|step| script["tests"][0]["commands"][step]["comment"] = MARKUP.into());
     work.write("test.side", script.to_string());
     work.write("rows.csv", format!("note,word\n\"a{}\",{PASSWORD}\n", MARKUP.replace('"', "\"\"")));
     work.loadsmith(&["convert", "test.side", "--data", "rows.csv", "--out", "out", "--replays", "1"]).exits(0);
-    work
+    (work, server)
 }
 
 #[test]
 fn the_report_shows_markup_as_text_masks_secrets_and_works_by_keyboard_with_five_thousand_requests() {
-    let work = converted();
+    let (work, _app) = converted();
+    work.write("out/loadsmith.toml", "step = [{ step = 'open /', contains = ['absent'] }]");
+    work.loadsmith(&["convert", "--out", "out", "--from-recordings"]).exits(1).says("Likely cause");
+    let failed = scraper::Html::parse_document(&work.read("out/unproven/report.html"));
+    let texts = |css| {
+        failed
+            .select(&scraper::Selector::parse(css).unwrap())
+            .map(|found| found.text().collect::<String>())
+            .collect::<Vec<_>>()
+    };
+    assert!(texts("#injected").is_empty() && texts(".problem td").contains(&MARKUP.to_owned()));
+
     let path = "out/.recordings/test-0001-replay-01.json";
     let mut recording: Value = serde_json::from_str(&work.read(path)).unwrap();
     let exchanges = recording["exchanges"].as_array_mut().unwrap();
@@ -65,6 +77,7 @@ fn the_report_shows_markup_as_text_masks_secrets_and_works_by_keyboard_with_five
             "!document.querySelector('#injected, script') && document.querySelector('main section').id == 'attention'",
         ),
         shows("summary"),
+        shows("#attention li"),
         shows(".action li code"),
         shows("td code"),
         holds(
