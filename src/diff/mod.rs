@@ -3,17 +3,16 @@
 //! Variables are compared by where they come from and never by name, and what merely looks random is ignored.
 
 mod files;
+mod incidentals;
 mod pairing;
 mod parameters;
 mod requests;
-
-use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-pub use self::parameters::without_tokens;
+pub use self::{incidentals::adopt_incidentals, parameters::without_tokens};
 use self::{pairing::Pairing, parameters::Sent};
 use crate::session::{Action, Session, TestCase};
 
@@ -81,29 +80,6 @@ pub fn text(changes: &[Change], most: usize) -> String {
     }
     lines.extend(rest(changes.len(), "  "));
     lines.join("\n") + "\n"
-}
-
-/// Gives `new` what differs between two conversions of one app without making scripts stale: the app's address, and
-/// how the browser describes itself.
-pub fn adopt_incidentals(old: &Session, new: &mut Session) {
-    for origin in &mut new.origins {
-        old.origins
-            .iter()
-            .filter(|known| known.name == origin.name)
-            .for_each(|known| origin.url.clone_from(&known.url));
-    }
-    let headers = old.test_cases.iter().flat_map(TestCase::requests).flat_map(|request| &request.headers);
-    let browser: HashMap<_, _> =
-        headers.filter(|header| header.describes_browser()).map(|header| (&header.name, &header.value)).collect();
-    let requests = new.test_cases.iter_mut().flat_map(TestCase::actions_mut).flat_map(|action| &mut action.requests);
-    for header in requests.flat_map(|request| &mut request.headers) {
-        if let Some(value) = browser
-            .get(&header.name)
-            .filter(|_| header.name == "User-Agent" || header.name.to_lowercase().starts_with("sec-ch-"))
-        {
-            header.value.clone_from(value);
-        }
-    }
 }
 
 impl Changes {

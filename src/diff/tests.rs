@@ -78,3 +78,18 @@ fn actions_and_requests_come_go_and_move() {
     };
     assert_eq!(after(&[], with_call), ["Added request GET /hints (1)"]);
 }
+
+#[test]
+fn a_stamp_in_a_query_is_incidental_and_one_in_a_path_is_not() {
+    let with = |file: &str, host: &str| {
+        serde_json::from_str::<Session>(&SHOP.replace("shop.css", file).replace("127.0.0.1", host)).unwrap()
+    };
+    let old = with("shop.css?v=1.2&t=1735689600", "a.test");
+    for (file, is_incidental) in
+        [("shop.css?v=1.3&t=1735689777", true), ("shop.3f9a1c2e.css?v=1.2&t=1735689600", false)]
+    {
+        let mut new = with(file, "b.test");
+        adopt_incidentals(&old, &mut new);
+        assert_eq!(new == old, is_incidental, "{file}");
+    }
+}

@@ -48,6 +48,7 @@ fn the_report_shows_markup_as_text_masks_secrets_and_works_by_keyboard_with_five
     };
     assert!(texts("#injected").is_empty() && texts(".problem td").contains(&MARKUP.to_owned()));
 
+    std::fs::remove_dir_all(work.path("out/unproven")).unwrap();
     let path = "out/.recordings/test-0001-replay-01.json";
     let mut recording: Value = serde_json::from_str(&work.read(path)).unwrap();
     let exchanges = recording["exchanges"].as_array_mut().unwrap();
