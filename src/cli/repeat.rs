@@ -38,6 +38,8 @@ pub fn arguments(given: &ArgMatches) -> Result<Vec<OsString>> {
         ("allow_host", inputs.allowed_hosts),
         ("replays", inputs.replays.iter().map(usize::to_string).collect()),
         ("wait", inputs.wait_seconds.iter().map(u64::to_string).collect()),
+        ("browser", Vec::from_iter(inputs.browser)),
+        ("parallel", inputs.parallel.iter().map(usize::to_string).collect()),
         ("ca_file", inputs.ca_file.iter().map(path).collect()),
         ("resolve", inputs.resolve),
     ];

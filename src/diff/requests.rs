@@ -74,6 +74,8 @@ pub(super) fn compare([old, new]: [&[Sent]; 2], actions: &[Option<usize>], case:
             Some(place(&new[at])),
         );
     }
+    // A page's calls race, and one that has come to depend on another shows that by its parameters.
+    let stayed = stayed.into_iter().filter(|(before, _)| before.request.role == Role::Document).collect_vec();
     for in_action in stayed.chunk_by(|a, b| a.0.action_at == b.0.action_at) {
         for at in out_of_order(&in_action.iter().map(|(_, at)| *at).collect_vec()) {
             changes.add(
@@ -118,6 +120,13 @@ fn differences(old: &Sent, new: &Sent, partners: &[Option<usize>]) -> Vec<(Kind,
     parameters.by_each(|one| Some((one.site, extracted(one, true)?)), |one| Some((one.site, extracted(one, false)?)));
     parameters.by_each(|one| extracted(one, true), |one| extracted(one, false));
 
+    // What a list holds is a matter of the app's data, as long as the list is there.
+    let [in_old, in_new] = [old, new]
+        .map(|sent| sent.parameters.iter().filter(|one| is_named(one)).counts_by(|one| (one.site, &one.name)));
+    let is_in_a_list = |one: &Parameter| {
+        let counts = in_old.get(&(one.site, &one.name)).zip(in_new.get(&(one.site, &one.name)));
+        counts.is_some_and(|(before, after)| *before.max(after) > 1)
+    };
     let mut found = Vec::new();
     let mut path_has_changed = false;
     for (before, after) in parameters.pairs() {
@@ -127,7 +136,7 @@ fn differences(old: &Sent, new: &Sent, partners: &[Option<usize>]) -> Vec<(Kind,
             found.push((Kind::Moved, format!("`{}` from {} to {}", named.name, before.site.name(), after.site.name())));
         } else if before.name != after.name && before.site != Site::Path {
             found.push((Kind::Renamed, format!("{} to `{}`", before.title(), after.name)));
-        } else if content(before, true) != content(after, false) {
+        } else if content(before, true) != content(after, false) && (varies(before) || !is_in_a_list(before)) {
             let part = if before.outline == after.outline { "the source of " } else { "" };
             found.push((
                 Kind::Changed,
@@ -135,10 +144,10 @@ fn differences(old: &Sent, new: &Sent, partners: &[Option<usize>]) -> Vec<(Kind,
             ));
         }
     }
-    found.extend(
-        parameters.removed().iter().map(|one| (Kind::Removed, format!("{}: {}", one.title(), one.described()))),
-    );
-    found.extend(parameters.added().iter().map(|one| (Kind::Added, format!("{}: {}", one.title(), one.described()))));
+    for (kind, single) in [(Kind::Removed, parameters.removed()), (Kind::Added, parameters.added())] {
+        let single = single.into_iter().filter(|one| !is_in_a_list(one));
+        found.extend(single.map(|one| (kind, format!("{}: {}", one.title(), one.described()))));
+    }
     if fixed_words(old) != fixed_words(new) || (key(old.request) != key(new.request) && !path_has_changed) {
         found.push((Kind::Changed, format!("the address from {} to {}", old.request.name, new.request.name)));
     }

@@ -76,6 +76,10 @@ fn actions_and_requests_come_go_and_move() {
             crate::session::Request { name: "GET /hints".into(), extract: Vec::new(), ..requests[0].clone() },
         );
     };
+    let list = |ids: &str| {
+        serde_json::from_str(&SHOP.replace(r#""/products/101""#, &format!(r#""/products/101?{ids}""#))).unwrap()
+    };
+    assert!(changes(&list("id=4&id=5"), &list("id=6&id=5&id=7")).is_empty());
     assert_eq!(after(&[], with_call), ["Added request GET /hints (1)"]);
 }
 

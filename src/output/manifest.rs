@@ -40,6 +40,8 @@ pub struct Inputs {
     pub allowed_hosts: Vec<String>,
     pub replays: Option<usize>,
     pub wait_seconds: Option<u64>,
+    pub browser: Option<String>,
+    pub parallel: Option<usize>,
     pub insecure: bool,
     pub ca_file: Option<String>,
     pub resolve: Vec<String>,
