@@ -22,7 +22,7 @@ use crate::{
     data::Pool,
     input::{LARGEST_SETTINGS, read_bytes},
     names::Namespace,
-    output::{Folder, Inputs, relative_to},
+    output::{Folder, Inputs, relative_to, remembered_command},
     program::Program,
     proxy::{Certificates, Detour, Route},
     recording::Bodies,
@@ -115,19 +115,16 @@ impl Connection {
 }
 
 impl Options {
-    pub(super) fn inputs(&self, folder: &Path) -> Inputs {
+    pub(super) fn inputs(&self, folder: &Path, pool: &Pool) -> Inputs {
         let relative = |path: &PathBuf| relative_to(folder, path);
         Inputs {
             scripts: self.scripts.iter().map(relative).collect(),
             data: self.data.first().map(relative),
             more_data: self.data.iter().skip(1).map(relative).collect(),
             twin: self.twin.as_ref().map(relative),
-            // Its arguments may hold passwords, and the manifest goes into git.
-            command: self
-                .program
-                .iter()
-                .flat_map(|program| [program.name(), "...".to_owned()].into_iter().take(program.command.len()))
-                .collect(),
+            command: self.program.iter().flat_map(|program| remembered_command(&program.command, pool)).collect(),
+            browser: self.launch.kind.map(|kind| format!("{kind:?}").to_lowercase()),
+            parallel: self.parallel,
             base_url: self.base_url.as_ref().map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path())),
             tests: self.choice.tests.clone(),
             suite: self.choice.suite.clone(),

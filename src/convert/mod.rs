@@ -59,7 +59,7 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     let Recorded { tests, mut failures, notices } =
         recording::record(options, &loaded, &folder, &mut bodies, progress).await?;
     let Proven { mut correlated, proofs } =
-        proving::correlate_and_prove(options, &loaded, &tests, &bodies, progress).await?;
+        proving::correlate_and_prove(options, &loaded, &tests, !failures.is_empty(), &bodies, progress).await?;
     failures.append(&mut correlated.failures);
     let Correlated { session, data, notes, .. } = &mut correlated;
     let cases = itertools::izip!(&session.test_cases, &*notes, proofs).map(|(case, notes, proofs)| {
@@ -89,7 +89,7 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     let standing = if summary.problems.is_empty() { summary.standing } else { Standing::Failed };
     let is_beside = standing == Standing::Failed && folder.manifest.is_good();
     let destination = if is_beside { &folder.beside()? } else { &folder };
-    let mut inputs = options.inputs(&destination.root);
+    let mut inputs = options.inputs(&destination.root, &correlated.data.pool);
     scripts.remember(&mut inputs, &destination.root);
     destination.commit(&Change {
         files,

@@ -30,6 +30,7 @@ pub async fn correlate_and_prove(
     options: &Options,
     loaded: &Loaded,
     tests: &[Vec<Recording>],
+    some_failed: bool,
     bodies: &Bodies,
     progress: &dyn Progress,
 ) -> Result<Proven> {
@@ -46,11 +47,11 @@ pub async fn correlate_and_prove(
         };
         let mut correlated = correlate::correlate(&input)?;
         correlated.session.trust = loaded.trust.kind;
-        let chosen: usize = loaded.scripts.iter().map(|(script, ..)| script.tests.len()).sum();
-        let is_a_choice = options.choice.suite.is_some() || !options.choice.tests.is_empty();
-        correlated.decide(&loaded.config, is_a_choice || tests.len() < chosen)?;
         add_uploads_of_all_rows(&mut correlated.data, loaded)?;
         fit_to_inputs(&mut correlated.session, options, loaded)?;
+        // Last, as the session that is stored is the one that the decisions find.
+        let is_a_choice = options.choice.suite.is_some() || !options.choice.tests.is_empty();
+        correlated.decide(&loaded.config, is_a_choice || some_failed)?;
         Ok::<_, Error>(correlated)
     };
     let prove = async |correlated: &Correlated, index: usize| {
