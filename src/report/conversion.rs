@@ -39,7 +39,8 @@ impl Conversion<'_> {
         let mask = Mask::new(passwords.iter().map(String::as_str));
         let mut journeys = Journeys::new(self.session, self.bodies, &mask);
         let case = |(index, case): (usize, &TestCase)| {
-            let replay = self.tests.iter().flatten().find(|replay| replay.test == case.name);
+            // The last replay is the one that takes pictures.
+            let replay = self.tests.iter().flatten().rfind(|replay| replay.test == case.name);
             let mut summary = self.summary["test_cases"][index].clone();
             for part in ["notices", "unchecked", "differences"] {
                 summary[part] = without_passwords(&summary[part], &mask);

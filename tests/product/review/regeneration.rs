@@ -72,6 +72,8 @@ fn one_command_follows_the_second_release_and_keeps_every_decision() {
             r#""moved" "`id` from the query to the path""#
         ]
     );
+    let report = work.read("out/report.html");
+    assert!(report.contains("<img src=\"data:image/") && report.contains("form field `form_token` to `csrf`"));
     work.loadsmith(&["diff", "out", "out"]).exits(0).says("No changes");
 
     let before = shop.orders().len();
