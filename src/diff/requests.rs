@@ -14,6 +14,9 @@ use crate::session::{Request, Role, TestCase};
 /// Requests for which it gives equal words are taken for the same.
 type Likeness<'a> = &'a dyn Fn(&Sent) -> Option<Vec<String>>;
 
+/// The position of the likeness that asks only for the same method and path.
+const BY_ADDRESS: usize = 2;
+
 pub fn key(request: &Request) -> String {
     if request.role == Role::Resource {
         super::files::without_stamps(&request.name)
@@ -33,7 +36,16 @@ pub(super) fn compare([old, new]: [&[Sent]; 2], actions: &[Option<usize>], case:
     let names = |sent: &Sent| {
         sent.parameters.iter().filter(|one| one.site != Site::Check).map(|one| one.name.clone()).sorted().collect_vec()
     };
-    let likenesses: [Likeness; 5] = [
+    let likenesses: [Likeness; 6] = [
+        &|sent| {
+            Some(
+                sent.parameters
+                    .iter()
+                    .map(|one| format!("{}={}", one.name, one.outline))
+                    .chain([key(sent.request)])
+                    .collect(),
+            )
+        },
         &|sent| Some([vec![key(sent.request)], names(sent)].concat()),
         &|sent| Some(vec![key(sent.request)]),
         &|sent| Some(fixed_words(sent)),
@@ -46,7 +58,7 @@ pub(super) fn compare([old, new]: [&[Sent]; 2], actions: &[Option<usize>], case:
             |sent| actions[sent.action_at].zip(likeness(sent)),
             |sent| Some(sent.action_at).zip(likeness(sent)),
         );
-        if strictness == 1 {
+        if strictness == BY_ADDRESS {
             // The same request in another action is more telling than a like one in the same.
             let of_kept = |is_kept: bool, sent| likeness(sent).filter(|_| is_kept);
             requests.by_each(

@@ -97,3 +97,22 @@ fn a_stamp_in_a_query_is_incidental_and_one_in_a_path_is_not() {
         assert_eq!(new == old, is_incidental, "{file}");
     }
 }
+
+#[test]
+fn calls_to_one_address_may_come_in_any_order() {
+    let with_calls = |routes: [&str; 2]| {
+        let mut session: Session = serde_json::from_str(SHOP).unwrap();
+        let requests = &mut session.test_cases[0].actions_mut().next().unwrap().requests;
+        for route in routes {
+            let mut call = crate::session::Request {
+                role: crate::session::Role::Call,
+                extract: Vec::new(),
+                ..requests[0].clone()
+            };
+            call.url.push_str(&format!("?route={route}"));
+            requests.push(call);
+        }
+        session
+    };
+    assert!(changes(&with_calls(["tags", "users"]), &with_calls(["users", "tags"])).is_empty());
+}

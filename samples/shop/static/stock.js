@@ -3,5 +3,5 @@ const product = document.querySelector("#add")?.dataset.product;
 if (product) {
   fetch(`/api/stock/${product}`)
     .then((response) => response.json())
-    .then(({ left }) => document.querySelector("h1").after(`${left} in stock`));
+    .then(({ left }) => document.querySelector("#add").setAttribute("title", `${left} in stock`));
 }

@@ -33,14 +33,14 @@ const ORDER: [[&str; 3]; 11] = [
     SIGN_OUT,
 ];
 
-/// Each request with its `Referer`, sorted, and with ids masked.
+/// Each request with its `Referer`, sorted, and with ids masked. Whether a short visit fetches the icon is a race.
 fn sent(received: &[Received]) -> Vec<String> {
     let id = regex::Regex::new("[0-9a-f]{4,}").unwrap();
     let line = |request: &Received| {
         let referrer = if request.target.starts_with("/static/") { "" } else { request.header("referer") };
         id.replace_all(&format!("{} {} {referrer}", request.method, request.target), "*").into_owned()
     };
-    received.iter().map(line).sorted().collect()
+    received.iter().filter(|request| !request.target.contains("icon")).map(line).sorted().collect()
 }
 
 #[test]
