@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::layers::{Language, Layer, Lexer};
+use super::{
+    layers::{Language, Layer, Lexer},
+    readings::{MOST_EXPANSION, gives, readings, within_url_piece},
+};
 use crate::{
     correlate::{
         Correlator,
@@ -15,8 +18,6 @@ use crate::{
 
 const MOST_OCCURRENCES: usize = 200;
 const MOST_READINGS: usize = 12;
-/// How many bytes escaping can make of one.
-const MOST_EXPANSION: usize = 12;
 /// How far the end of a string is sought that has the value somewhere inside.
 const LONGEST_SURROUNDING: usize = 1 << 16;
 const LONGEST_BOUNDARY: usize = 64;
@@ -29,10 +30,6 @@ pub const GENERAL_WORDS: [&str; 15] = [
     "value", "content", "href", "src", "quot", "CDATA", "data", "meta", "input", "type", "hidden", "name", "var",
     "u0022", "u003e",
 ];
-
-const PATH_STOPS: &str = "/?#;&\"'<> \\";
-const QUERY_STOPS: &str = "&#\"'<> \\";
-const WORD_STOPS: &str = ",;&\"'<>)]} \t\r\n\\";
 
 /// What stands between the items of a list, whose order may change.
 const BETWEEN_ITEMS: [&str; 9] = [",", "{", "?", "&", "#", ";", "</", ">", "["];
@@ -91,7 +88,9 @@ impl Correlator<'_> {
             let (layers, inner_before) = lexer.layers_at(start);
             let near =
                 &text[start..text.floor_char_boundary(start + values[0].len() * MOST_EXPANSION + LONGEST_SURROUNDING)];
-            let by_layers = readings(&layers, &inner_before, near, &values[0]);
+            let in_url = within_url_piece(&inner_before).map(|piece| [layers.as_slice(), &[piece]].concat());
+            let by_url = in_url.into_iter().flat_map(|layers| readings(&layers, "-", near, &values[0]));
+            let by_layers = by_url.chain(readings(&layers, &inner_before, near, &values[0]));
             // A page's quoting may be too odd for the lexer.
             let all = by_layers.chain(readings(&[], &text[..start], near, &values[0]));
             let mut fresh = all.take(MOST_READINGS).filter(|reading| tried.insert((before, reading.clone())));
@@ -165,75 +164,6 @@ impl Correlator<'_> {
             .filter_map(|column| Some(near.rfind(&column.values[0])? + column.values[0].len()));
         near[in_data.fold(stable_from, usize::max)..].trim_start()
     }
-}
-
-/// The ways to end and decode the value at the start of `rest`, the one that its place calls for first.
-fn readings<'a>(
-    layers: &[Layer],
-    before: &str,
-    rest: &'a str,
-    value: &'a str,
-) -> impl Iterator<Item = (Until, Vec<Transform>)> + use<'a> {
-    use Transform::{FormDecode, HtmlDecode, JsonDecode, UrlDecode};
-    let any_of = |stops: &str| Until::AnyOf(stops.to_owned());
-    let inside = layers.iter().try_fold(rest.to_owned(), |text, layer| {
-        Transform::apply_all(layer.decode.as_slice(), layer.until.take(&text)?, None)
-    });
-    let inside = inside.unwrap_or_default();
-    let is_query_value = before.strip_suffix('=').is_some_and(|name| {
-        let ahead = name.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.%[]".contains(c));
-        ahead.ends_with(['?', '&', ';', '#']) || (ahead.is_empty() && !name.is_empty())
-    });
-    let mut ends: Vec<(Option<Until>, Vec<Transform>)> = Vec::new();
-    match before.chars().next_back() {
-        Some('/') => ends.push((Some(any_of(PATH_STOPS)), vec![UrlDecode])),
-        _ if is_query_value => {
-            let stops =
-                if before.contains(['?', '#', '&']) || !before.contains(';') { QUERY_STOPS } else { PATH_STOPS };
-            ends.extend([FormDecode, UrlDecode].map(|decode| (Some(any_of(stops)), vec![decode])))
-        }
-        _ if before.ends_with("%2F") || before.ends_with("%3D") => {
-            ends.push((Some(any_of(&format!("%{QUERY_STOPS}"))), Vec::new()))
-        }
-        Some(quote @ ('"' | '\'')) if layers.is_empty() => ends
-            .extend([vec![JsonDecode], vec![HtmlDecode, JsonDecode]].map(|decode| (Some(Until::Quote(quote)), decode))),
-        _ => {}
-    }
-    // A number or a word in running text is not all of it, even where the sample ends with it.
-    let is_alone = before.trim().is_empty() || !value.chars().all(|c| c.is_ascii_digit());
-    if !layers.is_empty() && is_alone {
-        ends.push((None, Vec::new()));
-    }
-    let is_a_line = before.trim_end_matches(' ').ends_with([':', '='])
-        && inside.lines().next() == Some(value)
-        && inside.contains('\n');
-    ends.extend(is_a_line.then(|| (Some(any_of("\r\n")), Vec::new())));
-    // A letter or digit would be one of the sample's.
-    let next = inside.strip_prefix(value).and_then(|rest| rest.chars().next()).filter(|c| !c.is_alphanumeric());
-    ends.push((Some(any_of(&WORD_STOPS.chars().chain(next).unique().collect::<String>())), Vec::new()));
-    ends.extend(next.map(|next| (Some(Until::Text(next.into())), Vec::new())));
-    ends.extend(["\"", "'", "<"].map(|end| (Some(Until::Text(end.to_owned())), Vec::new())));
-    ends.push((Some(any_of("\r\n")), Vec::new()));
-    let layers = layers.to_vec();
-    // An app may have escaped the value once more, which only a sample can show.
-    let options = [None, Some(UrlDecode)].into_iter().cartesian_product(ends);
-    let reading = move |(more, (end, decode)): (Option<Transform>, (Option<Until>, Vec<Transform>))| {
-        let steps = layers.iter().map(|layer| (layer.until.clone(), Vec::from_iter(layer.decode.clone())));
-        let mut steps = steps.chain(end.map(|end| (end, decode)));
-        let (until, mut decode) = steps.next()?;
-        for (until, inner) in steps {
-            decode.extend(std::iter::once(Transform::Cut(Cut { after: String::new(), until })).chain(inner));
-        }
-        decode.extend(more);
-        until.take(rest).is_some_and(|raw| gives(raw, &decode, value)).then_some((until, decode))
-    };
-    options.filter_map(reading)
-}
-
-fn gives(raw: &str, decode: &[Transform], value: &str) -> bool {
-    // The end of an inner quoting follows the value closely.
-    let enough = &raw[..raw.floor_char_boundary((value.len() + 16) * MOST_EXPANSION)];
-    Transform::apply_all(decode, enough, None).as_deref() == Some(value)
 }
 
 /// Lengthens the boundary word by word, until it is comfortable and all its matches agree.

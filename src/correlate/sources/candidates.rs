@@ -92,6 +92,12 @@ impl Correlator<'_> {
             is_token(&values[0]) && found.iter().any(|candidate| !candidate.positional && candidate.is_named());
         if reply.is_html() && !settled {
             found.extend(self.in_elements(at, values, &holds));
+        } else if reply.headers.media_type().ends_with("xml") && values[0].contains(' ') {
+            // The tools read XML as HTML, which keeps its attributes.
+            let is_attribute = |found: &Candidate| {
+                matches!(found.explanation.extractor, Extractor::Element { attribute: Some(_), .. })
+            };
+            found.extend(self.in_elements(at, values, &holds).into_iter().filter(is_attribute));
         }
         // What an app answers to `POST /orders` is about an order.
         let subject = if self.traffic[at].writes() { stems(reply.url.path()) } else { Vec::new() };

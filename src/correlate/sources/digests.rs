@@ -22,7 +22,7 @@ const MOST_OTHERS: usize = 96;
 const MOST_LATER_REQUESTS: usize = 24;
 const JOINTS: [&str; 4] = ["", ":", "|", "."];
 
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w+/.~-]+=*").expect("valid"));
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w+/.~-]+(=+-?)?").expect("valid"));
 
 /// What was hashed. Each piece may have been hashed by itself first.
 type Recipe = Vec<(String, bool)>;
@@ -166,7 +166,7 @@ fn words_sent(sample: &Sample) -> Vec<String> {
 fn telling_words(text: &str) -> Vec<String> {
     let words = WORD.find_iter(text).flat_map(|word| {
         let word = word.as_str();
-        [word, word.trim_end_matches('=')]
+        [word.trim_end_matches('-'), word.trim_end_matches(['=', '-'])]
             .into_iter()
             .chain(word.rsplit(['/', '-']).next())
             .chain(word.split_once('-').and_then(|(_, rest)| Some(rest.rsplit_once('-')?.0)))

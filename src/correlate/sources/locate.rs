@@ -129,7 +129,12 @@ impl Correlator<'_> {
                     .map(|twin| twin.attr(name).unwrap_or_default().to_owned())
             };
             let others: Vec<_> = replies.iter().enumerate().skip(1).map(twin).collect::<Option<_>>()?;
-            let runs = element.attr(name).map(|value| self.stable_runs(value, &others)).unwrap_or_default();
+            // Words that two free texts share are chance.
+            let runs = element
+                .attr(name)
+                .filter(|value| !value.contains(' '))
+                .map(|value| self.stable_runs(value, &others))
+                .unwrap_or_default();
             if runs.is_empty() && base.tests.is_empty() && element.attr(name).is_some() && is_plain(name) {
                 base.tests.push(Test::Has(name.to_owned()));
             }

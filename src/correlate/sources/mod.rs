@@ -15,6 +15,7 @@ mod layers;
 mod links;
 mod locate;
 mod random;
+mod readings;
 mod returned;
 mod scripts;
 
@@ -72,6 +73,8 @@ struct Rank {
     recency: usize,
     is_named: bool,
     is_known: bool,
+    /// How free text is quoted may depend on what it holds.
+    parses_free_text: bool,
     simplicity: Reverse<(u8, usize)>,
 }
 
@@ -147,6 +150,7 @@ impl Correlator<'_> {
                 recency: explanation.at,
                 is_named: candidate.is_named(),
                 is_known,
+                parses_free_text: values[0].contains(' ') && matches!(explanation.extractor, Extractor::Element { .. }),
                 simplicity: Reverse((candidate.cost(), candidate.context.len())),
             };
             let is_enough = match demand {

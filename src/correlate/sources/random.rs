@@ -22,7 +22,7 @@ const UPPER: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const SHORTEST: usize = 5;
 
 /// Words with which names say that a value is computed, or must be known.
-const PROOF_WORDS: &str = "sig sign signed signature mac hmac hash digest checksum crc proof otp totp captcha";
+const PROOF_WORDS: &str = "sig sign signed signature mac hmac hash digest checksum crc otp totp captcha";
 
 const CHANCE_WORDS: &str = "id uid uuid guid nonce state random rand salt trace traceparent idempotency";
 
