@@ -2,10 +2,12 @@
 
 pub(crate) mod cell;
 pub(crate) mod limit;
+mod network;
 pub(crate) mod quantity;
 mod target;
 pub(crate) mod words;
 
+pub use network::{Aim, Class, Condition, Follows, Measure, Network, Relation};
 use serde::{Deserialize, Serialize};
 pub use target::Target;
 
@@ -19,6 +21,9 @@ pub struct Environments {
     pub version: u32,
     pub environments: Vec<Environment>,
     pub errors: Vec<Finding>,
+    /// These have no requirements of their own, and combine with any of the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub networks: Vec<Network>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod cli;
+pub mod conditions;
 pub mod config;
 pub mod convert;
 pub mod correlate;
@@ -16,6 +17,8 @@ pub mod infer;
 pub mod input;
 pub mod jmeter;
 pub mod names;
+pub mod network;
+pub mod network_file;
 pub mod output;
 pub mod player;
 pub mod precondition;

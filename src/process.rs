@@ -154,6 +154,17 @@ pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::Unsupported, format!("cannot exchange {} and {}", a.display(), b.display())))
 }
 
+/// Raises the limit on open files as far as any user may. A proxy needs two for each connection.
+pub fn allow_many_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        // macOS reports no limit, but takes no more than this.
+        let (limit, open_max) = (getrlimit(Resource::Nofile), Some(10_240));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum.or(limit.current.max(open_max)), ..limit });
+    }
+}
+
 #[cfg(unix)]
 mod platform {
     use std::{

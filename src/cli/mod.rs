@@ -5,6 +5,7 @@ mod compare;
 mod convert;
 mod diff;
 mod doctor;
+mod network;
 mod progress;
 mod render;
 mod repeat;
@@ -50,6 +51,9 @@ enum Command {
     Run(Box<run::Arguments>),
     /// Say whether any transaction is slower, or fails more often, than in an earlier run
     Compare(compare::Arguments),
+    /// Find the network conditions that give users a wanted experience
+    #[command(subcommand)]
+    Network(network::Command),
     /// Say which programs are missing, and how to get them
     Doctor,
 }
@@ -71,6 +75,7 @@ pub fn main() -> ExitCode {
             Command::Run(arguments) => run::run(*arguments, out).await,
             Command::Diff(arguments) => diff::run(&arguments, out),
             Command::Compare(arguments) => compare::run(&arguments, out),
+            Command::Network(command) => network::run(command, out),
             Command::Doctor => Ok(doctor::run(out)),
         }
     };

@@ -51,6 +51,9 @@ pub struct Arguments {
     /// Run this environment, or each in turn, and judge its requirements
     #[arg(long, value_name = "ID|all")]
     environment: Option<String>,
+    /// Put each user behind this network condition; see `loadsmith network list`
+    #[arg(long, value_name = "ID", conflicts_with = "from_results")]
+    network: Option<String>,
     /// Where to keep the results [default: DIR/results/TIME]
     #[arg(long, value_name = "DIR")]
     results: Option<PathBuf>,
@@ -95,6 +98,7 @@ pub async fn run(arguments: Arguments, out: Output) -> Result<u8> {
             base_url: arguments.origins.base_url,
             moves: arguments.origins.map,
             environment: arguments.environment,
+            network: arguments.network,
             results: arguments.results,
             properties: arguments.properties,
         };
@@ -125,6 +129,7 @@ fn run_lines(run: &Run) -> Vec<String> {
     let total = statistics.total.clone().map(|total| Row { label: "All requests".into(), ..total });
     let mut lines = vec![run.title()];
     lines.extend(table(rows.iter().chain(&total)));
+    lines.extend(run.network.as_ref().map(|experience| format!("  {}", experience.summary())));
     if statistics.left_out_seconds > 0 {
         lines.push(format!("  The ramp-up of {} s is left out.", statistics.left_out_seconds));
     }

@@ -13,8 +13,9 @@ use crate::{
     Error, Result,
     config::Config,
     data::Pool,
-    environment::{self, Environments},
+    environment::{self, Environments, Network},
     input::{LARGEST_SETTINGS, read_bytes, read_text},
+    network_file::Saved,
     output::{Files, Folder, Inputs, relative_to},
     render::{self, DEFAULT_TARGET, Templates},
     requirements::{Requirements, map_objects},
@@ -40,6 +41,7 @@ pub struct Scripts {
     templates_folder: Option<PathBuf>,
     requirements: Requirements,
     requirements_copy: Option<Vec<u8>>,
+    networks: Vec<Network>,
     /// Whether the folder's copy is what was read.
     pub keeps_requirements: bool,
 }
@@ -85,7 +87,8 @@ impl Scripts {
             given.as_ref().map(|given| given.to_csv().into())
         };
         let requirements = given.unwrap_or_default().join(Requirements::from_targets(&config.requirements)?)?;
-        Ok(Self { targets, templates, templates_folder, requirements, requirements_copy, keeps_requirements })
+        let networks = Saved::read(&folder.root)?.networks;
+        Ok(Self { targets, templates, templates_folder, requirements, requirements_copy, networks, keeps_requirements })
     }
 
     /// Adds the scripts, and what is wrong with them, to the summary.
@@ -98,11 +101,14 @@ impl Scripts {
         summary: &mut Summary,
     ) -> Result<Files> {
         let mut files = Files::from_iter(self.requirements_copy.clone().map(|copy| (REQUIREMENTS.to_owned(), copy)));
-        let mut environments = Environments::default();
+        let mut environments = Environments { version: environment::VERSION, ..Environments::default() };
         if !self.requirements.is_empty() {
             environments = self.requirements.environments(false);
             summary.notices.extend(map_objects(&mut environments, session, &config.objects)?);
             summary.add_environments(&environments);
+        }
+        environments.networks.clone_from(&self.networks);
+        if !self.requirements.is_empty() || !self.networks.is_empty() {
             files.insert(environment::FILE.to_owned(), stored::to_json(&environments).into_bytes());
         }
         let material =

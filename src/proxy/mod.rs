@@ -2,6 +2,7 @@
 
 mod authority;
 mod detour;
+mod per_user;
 mod relay;
 pub mod shaping;
 mod tls;
@@ -22,6 +23,7 @@ use tokio::{
 
 pub use self::{
     detour::{Detour, is_loopback},
+    per_user::{Link, UserProxies},
     relay::REFUSED_HOST,
     tls::Certificates,
     traffic::{Captured, Traffic, now},

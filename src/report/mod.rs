@@ -3,6 +3,7 @@
 mod conversion;
 mod divergence;
 mod journey;
+mod network;
 mod plot;
 mod secrets;
 mod traffic;
@@ -27,8 +28,9 @@ pub fn html(outcome: &Outcome) -> Result<String> {
         let row = |row: &Row| json!({ "label": row.label, "cells": cells(row), "has_errors": row.errors > 0 });
         let table = |title, rows: Vec<Json>| json!({ "title": title, "rows": rows });
         let statistics = &run.statistics;
-        json!({
+        Ok(json!({
             "title": run.title(),
+            "network": run.network.as_ref().map(network::section).transpose()?,
             "problems": run.problems,
             "notices": run.notices,
             "left_out_seconds": statistics.left_out_seconds,
@@ -38,14 +40,14 @@ pub fn html(outcome: &Outcome) -> Result<String> {
                 table("Request", statistics.requests.iter().chain(&statistics.total).map(row).collect()),
             ],
             "failures": run.failures,
-        })
+        }))
     };
     let context = json!({
         "name": outcome.name,
         "passed": outcome.passed,
         "columns": COLUMNS,
         "verdicts": outcome.verdicts.iter().map(verdict).collect::<Json>(),
-        "runs": outcome.runs.iter().map(run).collect::<Json>(),
+        "runs": outcome.runs.iter().map(run).collect::<Result<Json>>()?,
     });
     render(include_str!("page.html.tera"), context)
 }

@@ -56,7 +56,7 @@ impl Requirements {
             (conditions[when], draft.breadth, places.len() * usize::from(draft.breadth == Breadth::Combined), places)
         });
         let environments = ordered.zip(1..).map(|((_, draft), number)| draft.finish(number, &disputes)).collect();
-        Environments { version: VERSION, environments, errors }
+        Environments { version: VERSION, environments, errors, networks: Vec::new() }
     }
 }
 

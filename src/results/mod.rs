@@ -3,6 +3,7 @@
 mod comparison;
 mod dialect;
 mod distribution;
+mod experience;
 mod failure;
 mod inference;
 mod jtl;
@@ -16,6 +17,7 @@ mod workloads;
 
 pub use self::{
     comparison::{Compared, Comparison, Conclusion, Measurement, Tolerance, compare},
+    experience::{Experience, Forecast, Landings},
     failure::{Failure, RawFailure},
     inference::Shift,
     jtl::{Sample, read_samples},

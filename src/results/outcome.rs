@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Failure, Judgement, Statistics, Verdict};
+use super::{Experience, Failure, Judgement, Statistics, Verdict};
 use crate::rate::Rate;
 
 pub const VERSION: u32 = 1;
@@ -33,6 +33,8 @@ pub struct Run {
     pub problems: Vec<String>,
     pub notices: Vec<String>,
     pub failures: Vec<Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<Experience>,
     #[serde(flatten)]
     pub statistics: Statistics,
 }

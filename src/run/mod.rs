@@ -6,6 +6,7 @@ mod measure;
 mod preconditions;
 mod runner;
 mod settings;
+mod shaped;
 mod store;
 
 use std::{
@@ -40,6 +41,7 @@ pub struct Options {
     pub moves: Vec<(String, Url)>,
     /// An id, or `all`.
     pub environment: Option<String>,
+    pub network: Option<String>,
     pub results: Option<PathBuf>,
     pub properties: Vec<(String, String)>,
 }
@@ -72,11 +74,13 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
     let chosen = options.environment.as_deref().map(|wanted| choice::choose(&all, wanted)).transpose()?;
     // A ramp-up that is too long is refused before anything is written.
     options.settings.or(Settings::of_workload(&config.workload)).load(session, chosen.is_some())?;
+    let shaped = &shaped::Shaped::start(options.network.as_deref(), &folder, plan).await?;
     let jmeter = &Installation::find()?;
     let results = &options.results.clone().unwrap_or_else(|| store::new_name(&folder.root));
     store::prepare(results)?;
 
-    let runner = Runner { options, config, rows, session, origins, plan, jmeter, results, interrupts, progress };
+    let runner =
+        Runner { options, config, rows, session, origins, plan, shaped, jmeter, results, interrupts, progress };
     let (mut runs, mut verdicts) = (Vec::new(), Vec::new());
     if chosen.is_none() {
         runs.push(runner.plain().await?);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     Options, Progress, Settings, choice, failed_samples, measure::Measurement, preconditions::Preconditions, settings,
-    store,
+    shaped::Shaped, store,
 };
 use crate::{
     Result,
@@ -28,6 +28,7 @@ pub struct Runner<'a> {
     pub session: &'a Session,
     pub origins: &'a [Origin],
     pub plan: &'a Path,
+    pub shaped: &'a Option<Shaped>,
     pub jmeter: &'a Installation,
     pub results: &'a Path,
     pub interrupts: &'a Interrupts,
@@ -91,6 +92,7 @@ impl Runner<'_> {
         let name = environment.map_or("the plan", |environment| &environment.id);
         let hosts = self.origins.iter().map(|origin| &origin.url).unique().join(", ");
         self.progress.say(&format!("Running {name} against {hosts}: {load}"));
+        self.shaped.iter().for_each(|shaped| self.progress.say(&shaped.announcement()));
         Ok(load)
     }
 
@@ -100,11 +102,13 @@ impl Runner<'_> {
         let folder = store::folder_of(self.results, environment.map(|environment| environment.id.as_str()));
         let mut properties = settings::properties(&load, self.options.think, self.origins);
         properties.extend_from_slice(&self.options.properties);
+        properties.extend(self.shaped.as_ref().map(Shaped::property));
 
         let job = Job { plan: self.plan, folder: &folder, users: load.users, properties: &properties };
         let stops_when_hopeless = environment.is_none();
         let measurement = Measurement { jmeter, job, load, session, stops_when_hopeless, interrupts, progress };
         let (mut run, tally) = measurement.take().await?;
+        self.shaped.iter().for_each(|shaped| shaped.compare(&mut run, &folder));
 
         run.notices.extend(session.problems.iter().map(|problem| format!("the plan is not proven: {problem}")));
         if (1..load.users as usize).contains(&self.rows) {

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use crate::{
-    environment::{Aspect, Environment, Pair, Parameter, Scope},
+    environment::{Aspect, Environment, Network, Pair, Parameter, Scope},
+    network::Wait,
     render::Material,
 };
 
@@ -32,7 +33,25 @@ pub fn environments(material: &Material) -> Vec<Json> {
         json["rate"] = json!(environment.rate(material.session).map(|rate| rate.per_hour()));
         json
     };
-    material.environments.environments.iter().map(describe).collect()
+    let all = material.environments;
+    all.environments.iter().map(describe).chain(all.networks.iter().map(network)).collect()
+}
+
+fn network(network: &Network) -> Json {
+    let Network { id, condition, .. } = network;
+    let wait = Wait::under(*condition).map(|wait| format!("; {wait}")).unwrap_or_default();
+    let purpose = network.purpose().map(|purpose| format!(" Meant to give: {purpose}.")).unwrap_or_default();
+    json!({
+        "id": id,
+        "summary": format!("Environment {id}. Network, which `loadsmith run --network` applies: {condition}{wait}.{purpose}"),
+        "network": network,
+        "condition": "",
+        "runnable": true,
+        "constraints": [],
+        "object_metric_pairs": [],
+        "users": null,
+        "rate": null,
+    })
 }
 
 /// A line for each metric that is judged on the transaction with this label.
@@ -46,10 +65,15 @@ pub fn thresholds(material: &Material, label: &str) -> Vec<String> {
     let judges =
         |pair: &&Pair| pair.scope.iter().flat_map(|scope| judged_on(scope, &pair.metric)).any(|judged| judged == label);
     let all = material.environments.environments.iter();
+    let aimed = material.environments.networks.iter().filter_map(|network| {
+        let aim = network.timed().filter(|aim| aim.subject == label)?;
+        Some((format!("meant to take {}", aim.class), &network.id))
+    });
     let judging = all
         .flat_map(|environment| {
             environment.object_metric_pairs.iter().filter(judges).map(|pair| (stated(&pair.metric), &environment.id))
         })
+        .chain(aimed)
         .collect_vec();
     let line = |metric: &String| {
         format!("{metric}, in {}", judging.iter().filter(|(other, _)| other == metric).map(|(_, id)| id).join(", "))
