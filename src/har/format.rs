@@ -30,6 +30,7 @@ pub struct Page {
 pub struct Entry {
     pub pageref: Option<serde_json::Value>,
     pub started_date_time: Option<String>,
+    #[serde(default, deserialize_with = "number")]
     pub time: Option<f64>,
     pub timings: Option<Timings>,
     pub request: Request,
@@ -46,7 +47,9 @@ pub struct Entry {
 /// In milliseconds; -1 where one does not apply.
 #[derive(Default, Deserialize)]
 pub struct Timings {
+    #[serde(default, deserialize_with = "number")]
     pub blocked: Option<f64>,
+    #[serde(default, deserialize_with = "number")]
     pub receive: Option<f64>,
 }
 
@@ -57,12 +60,14 @@ pub struct Request {
     pub url: String,
     pub headers: Option<Vec<Pair>>,
     pub post_data: Option<Content>,
+    #[serde(default, deserialize_with = "number")]
     pub body_size: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Response {
+    #[serde(default, deserialize_with = "number")]
     pub status: Option<f64>,
     pub http_version: Option<String>,
     pub headers: Option<Vec<Pair>>,
@@ -78,6 +83,7 @@ pub struct Content {
     pub mime_type: Option<String>,
     pub text: Option<Text>,
     pub encoding: Option<String>,
+    #[serde(default, deserialize_with = "number")]
     pub size: Option<f64>,
     pub params: Option<Vec<Pair>>,
 }
@@ -114,6 +120,12 @@ impl Pair {
             Some(other) => other.to_string(),
         }
     }
+}
+
+/// Also one that is written as text.
+fn number<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    let value = serde_json::Value::deserialize(input)?;
+    Ok(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite()))
 }
 
 /// The bytes of a JSON string. Producers write a byte that is not text as a lone surrogate, which `String` refuses.

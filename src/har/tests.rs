@@ -62,7 +62,7 @@ fn a_response_reads_as_its_text_whatever_its_headers_say() {
         json!({"text": "Y+k=", "encoding": "base64"}),
         json!({"text": zipped, "encoding": "base64"}),
     ] {
-        let response = json!({"status": 304, "headers": headers, "content": content});
+        let response = json!({"status": "304", "headers": headers, "content": content});
         let (har, bodies) =
             read_entries(&[json!({"request": {"url": "http://a.test/"}, "response": response})]).unwrap();
         let response = har.exchanges[0].response.as_ref().unwrap();

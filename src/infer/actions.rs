@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     data::Pool,
-    names::{masked_path, site},
+    names::{masked_path, site, split_words},
     recording::{Bodies, Entry, EntryKind, EntryPiece, Exchange, Provider, Query, Recording, Response, Step, Time},
     script::Strategy,
     value::Reply,
@@ -24,6 +24,9 @@ const PAUSE: Time = 500_000;
 const FOLLOW_UP: Time = 250_000;
 /// A request that stays open for longer is a long poll, which keeps nobody waiting.
 const LONG_POLL: Time = 10_000_000;
+
+/// Beside a password, a field that is called so was typed too, although no page shows its control.
+const ACCOUNT_WORDS: [&str; 5] = ["user", "username", "login", "email", "account"];
 
 /// A moment at which an action is known to begin.
 pub struct Mark {
@@ -143,7 +146,8 @@ impl Cutter<'_> {
             None => !is_file && since(action.ended) >= PAUSE,
         });
         if begins {
-            self.actions.push(Action::new(exchange, url, mark, link, (is_page, writes)));
+            let submits = writes || candidates.iter().any(|found| found.is_sure);
+            self.actions.push(Action::new(exchange, url, mark, link, (is_page, submits)));
         }
         if let Some(action) = self.actions.last_mut() {
             action.candidates.append(&mut candidates);
@@ -183,7 +187,14 @@ impl Cutter<'_> {
             // Pages repeat what was entered in their calls. A form that is filled in again is entered again.
             (self.seen.insert(key) || (found.is_sure && exchange.headers.is_navigation())).then_some(found)
         };
-        sent.into_iter().filter_map(candidate).collect()
+        let mut found = sent.into_iter().filter_map(candidate).collect_vec();
+        if found.iter().any(|found| found.entry.kind == EntryKind::Password) {
+            let names_account = |found: &&mut Candidate| {
+                split_words(&found.entry.field).last().is_some_and(|word| ACCOUNT_WORDS.contains(&word.as_str()))
+            };
+            found.iter_mut().filter(names_account).for_each(|found| found.is_sure = true);
+        }
+        found
     }
 }
 
@@ -193,9 +204,9 @@ impl Action {
         url: &Url,
         mark: Option<&Mark>,
         link: Option<String>,
-        (is_page, writes): (bool, bool),
+        (is_page, submits): (bool, bool),
     ) -> Self {
-        let command = match (&link, is_page, writes) {
+        let command = match (&link, is_page, submits) {
             (Some(_), ..) => "click",
             (None, _, true) => "submit",
             (None, true, false) => "open",

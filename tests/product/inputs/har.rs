@@ -106,6 +106,7 @@ fn a_request_without_an_answer_is_sent() {
 
     assert_eq!(server.take_received()[0].text(), data["text"]);
     assert!(!work.read("out/jmeter/plan.jmx").contains("hunter"));
+    assert_eq!(work.read("out/data/data.csv"), "user,password\nann,hunter-two\n");
 }
 
 #[test]

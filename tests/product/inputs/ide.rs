@@ -135,6 +135,14 @@ fn a_suite_with_a_shared_login_is_replayed_in_parallel_as_different_users() {
         summary["test_cases"].as_array().unwrap().iter().map(outline).collect_vec(),
         [r#""Test 2" [1,2] ["POST /login"]"#, r#""Test 3" [3,4] ["POST /login"]"#, r#""Test 4" [1,2] ["POST /login"]"#]
     );
+    let (plan, locustfile) = (work.read("out/jmeter/plan.jmx"), work.read("out/locust/locustfile.py"));
+    let scripts =
+        work.files("out/opensta/Scripts", &[]).into_values().map(|file| String::from_utf8_lossy(&file).into_owned());
+    let in_opensta = scripts.filter(|script| script.contains("POST /login")).count();
+    assert_eq!(
+        [plan.matches("testname=\"POST /login\"").count(), locustfile.matches("\"POST /login\"").count(), in_opensta],
+        [1; 3]
+    );
     let pictures = |replay| {
         work.read(&format!("out/.recordings/test-0001-replay-0{replay}.json")).matches("\"screenshot\"").count()
     };
