@@ -1,12 +1,19 @@
 //! The named values that a request carries.
 
+use std::sync::LazyLock;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
+use regex::Regex;
 use url::{Url, form_urlencoded};
 
 use crate::{
     recording::Exchange,
     value::{json::Node, multipart},
 };
+
+/// Only the leaves matter, and finding them this way takes no longer for being deep.
+static XML_LEAF: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"<(?:[\w.-]+:)?([\w.-]+)[^<>]*>([^<]+)</").expect("valid"));
 
 pub struct Field {
     pub name: String,
@@ -30,10 +37,7 @@ pub fn of(exchange: &Exchange, url: &Url, body: &[u8]) -> Vec<Field> {
     } else if headers.media_type() == "application/x-www-form-urlencoded" {
         fields.extend(form_urlencoded::parse(body).map(|(name, text)| field(&name, &text)));
     } else if headers.media_type().ends_with("xml") {
-        // The HTML parser reads leaves well enough, and does not recurse.
-        let markup = scraper::Html::parse_fragment(text);
-        let leaves = markup.root_element().descendent_elements().filter(|leaf| leaf.child_elements().next().is_none());
-        fields.extend(leaves.map(|leaf| field(leaf.value().name(), &leaf.text().collect::<String>())));
+        fields.extend(XML_LEAF.captures_iter(text).map(|leaf| field(&leaf[1], &htmlize::unescape(&leaf[2]))));
     }
     fields.retain(|field| !field.text.is_empty());
     fields
@@ -52,4 +56,21 @@ fn add_leaves(node: &Node, key: &str, fields: &mut Vec<Field>) {
     fields.extend(node.scalar().map(|text| field(key, text)));
     node.items().iter().for_each(|item| add_leaves(item, key, fields));
     node.members().for_each(|(key, value)| add_leaves(value, key, fields));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_leaves_of_xml_are_fields() {
+        let sent = serde_json::json!({"started": 0, "connection": 1, "method": "POST", "url": "", "headers": [["content-type", "text/xml"]]});
+        let body = format!("{}<s:who a='b'>Q&amp;A</s:who><none/></div>", "<div>".repeat(50_000));
+        let fields =
+            of(&serde_json::from_value(sent).unwrap(), &"http://a.test/?n=1".parse().unwrap(), body.as_bytes());
+        assert_eq!(
+            fields.iter().map(|field| format!("{}={}", field.name, field.text)).collect::<Vec<_>>(),
+            ["n=1", "who=Q&A"]
+        );
+    }
 }
