@@ -131,20 +131,20 @@ fn streams_and_other_sites_are_listed_and_chained_calls_stay_with_their_step() {
 
 #[test]
 fn an_unexplained_value_fails_until_the_settings_supply_it() {
-    let html = "<button onclick=\"fetch('/sign', {method: 'POST', body: JSON.stringify({sum: Math.random().toString(36)})})\">Sign</button>";
+    let html = "<button onclick=\"fetch('/sign', {method: 'POST', body: JSON.stringify({checksum: Math.random().toString(36)})})\">Sign</button>";
     let server = Server::start(Router::new().route("/", page(html)).route("/sign", post(async || "ok")));
     let work = Work::new();
     work.script(&server.url, &[&[["open", "/", ""], ["click", "css=button", ""]]]);
 
-    work.loadsmith(&["convert", "test.side", "--out", "out"]).exits(1).says("place = \"POST /sign, json $.sum\"");
+    work.loadsmith(&["convert", "test.side", "--out", "out"]).exits(1).says("place = \"POST /sign, json $.checksum\"");
     assert_eq!(
         jmeter(&work.path("out"), &[]).failures(),
-        ["POST /sign: Step 2 (click button): nothing explains POST /sign, json $.sum"]
+        ["POST /sign: Step 2 (click button): nothing explains POST /sign, json $.checksum"]
     );
 
-    work.write("out/loadsmith.toml", "[[value]]\nplace = \"POST /sign, json $.sum\"\ntext = \"given\"\n");
+    work.write("out/loadsmith.toml", "[[value]]\nplace = \"POST /sign, json $.checksum\"\ntext = \"given\"\n");
     work.loadsmith(&["convert", "test.side", "--out", "out", "--from-recordings"]).exits(0);
-    assert_eq!(server.take_received().pop().unwrap().text(), r#"{"sum":"given"}"#);
+    assert_eq!(server.take_received().pop().unwrap().text(), r#"{"checksum":"given"}"#);
 }
 
 #[test]
