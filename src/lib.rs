@@ -1,5 +1,6 @@
 //! loadsmith turns functional browser tests into load scripts. `docs/architecture.md` is the map.
 
+pub mod adapt;
 pub mod browser;
 pub mod cli;
 pub mod conditions;

@@ -1,5 +1,6 @@
 //! The command line: arguments in, one library call, text or JSON out.
 
+mod adapt;
 mod arguments;
 mod compare;
 mod convert;

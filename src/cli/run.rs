@@ -1,6 +1,7 @@
 use std::{
     cell::Cell,
     io::Write,
+    net::SocketAddr,
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -8,9 +9,10 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-use super::{Output, arguments::OriginArguments, printable, report};
+use super::{Output, adapt, arguments::OriginArguments, printable, report};
 use crate::{
     Error, Fault, Result,
+    jmeter::Host,
     process::Interrupts,
     rate::Rate,
     report::{COLUMNS, cells},
@@ -48,7 +50,7 @@ pub struct Arguments {
     rate: Option<Rate>,
     #[command(flatten)]
     origins: OriginArguments,
-    /// Run this environment, or each in turn, and judge its requirements
+    /// Run this environment, or each in turn, and judge its requirements; `stable` is the load that --adapt found
     #[arg(long, value_name = "ID|all")]
     environment: Option<String>,
     /// Put each user behind this network condition; see `loadsmith network list`
@@ -60,11 +62,19 @@ pub struct Arguments {
     /// Set a JMeter property; may be repeated
     #[arg(short = 'J', value_name = "NAME=VALUE", value_parser = name_and_value)]
     properties: Vec<(String, String)>,
+    /// Make the load on these running JMeter engines, each HOST or HOST:PORT
+    #[arg(long, value_name = "HOST,...", value_delimiter = ',', conflicts_with_all = ["from_results", "network"])]
+    remote: Vec<Host>,
+    /// Where engines reach loadsmith [default: this machine's address on the way to them, and any port]
+    #[arg(long, value_name = "IP:PORT", requires = "remote")]
+    control_address: Option<SocketAddr>,
     /// Summarise this CSV file of JMeter's, and make no load
     #[arg(long, value_name = "FILE")]
     #[arg(conflicts_with_all = ["folder", "users", "loops", "duration", "think", "rate"])]
     #[arg(conflicts_with_all = ["base_url", "map", "environment", "properties"])]
     from_results: Option<PathBuf>,
+    #[command(flatten)]
+    adapt: adapt::Arguments,
 }
 
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
@@ -72,7 +82,7 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
     seconds.or_else(|| parse_duration(text)).ok_or_else(|| "expected a time like 90s, 5m or 2h, up to 720h".into())
 }
 
-fn positive_duration(text: &str) -> Result<Duration, String> {
+pub(super) fn positive_duration(text: &str) -> Result<Duration, String> {
     Some(duration(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "expected a time above zero".into())
 }
 
@@ -101,6 +111,9 @@ pub async fn run(arguments: Arguments, out: Output) -> Result<u8> {
             network: arguments.network,
             results: arguments.results,
             properties: arguments.properties,
+            adapt: arguments.adapt.parameters(users),
+            remote: arguments.remote,
+            control_address: arguments.control_address,
         };
         run::run(&options, &Interrupts::listen()?, &Terminal::new()).await?
     };
@@ -114,6 +127,7 @@ pub async fn run(arguments: Arguments, out: Output) -> Result<u8> {
 
 fn text(outcome: &Outcome) -> String {
     let mut lines = outcome.runs.iter().flat_map(run_lines).collect_vec();
+    lines.extend(outcome.adaptation.iter().flat_map(adapt::lines));
     lines.extend(outcome.verdicts.iter().map(verdict_line));
     let word = if outcome.passed { "Passed" } else { "Not passed" };
     lines.push(match &outcome.results {

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     path::{self, Path, PathBuf},
     process::ExitStatus,
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
@@ -12,7 +12,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::{Installation, failures};
+use super::{Installation, Remote, failures};
 use crate::{
     Error, Result,
     process::ProcessTree,
@@ -54,6 +54,9 @@ pub struct Job<'a> {
     pub folder: &'a Path,
     pub users: u32,
     pub properties: &'a [(String, String)],
+    /// Elements that the run cannot do without, for the copy of the plan.
+    pub harness: Option<&'a str>,
+    pub remote: Option<&'a Remote>,
 }
 
 /// Dropping it ends JMeter.
@@ -104,10 +107,20 @@ impl Engine {
         }
         let output_file = File::create(&output).map_err(unwritable)?;
         let plan = path::absolute(job.plan).map_err(|cause| Error::file("read", job.plan, cause))?;
-        let plan_copy = failures::listening_copy(&plan);
+        let folder = path::absolute(job.folder).map_err(unwritable)?;
+        let plan_copy = match copy_of(&plan, &folder, job) {
+            Err(cause) if job.harness.is_some() => return Err(Error::file("copy", job.plan, cause)),
+            copy => copy,
+        };
 
-        let mut command = jmeter.command(job.users);
-        command.current_dir(job.folder).args(["-n", "-l", RESULTS_FILE, "-j", LOG_FILE, "-t"]);
+        let mut command = jmeter.command(job.users, job.remote);
+        match job.remote {
+            Some(remote) => command.args(remote.arguments(job.properties)),
+            None => command.current_dir(&folder),
+        };
+        // JMeter takes what stands between apostrophes in a log's path for the format of a date.
+        let log = if job.remote.is_some() { folder.join(LOG_FILE) } else { LOG_FILE.into() };
+        command.arg("-n").arg("-l").arg(folder.join(RESULTS_FILE)).arg("-j").arg(log).arg("-t");
         command.arg(plan_copy.as_ref().map_or(plan.as_path(), NamedTempFile::path));
         command.args(job.properties.iter().map(|(name, value)| format!("-J{name}={value}")));
         command.args(FORMAT.map(|(name, value)| format!("-J{SAVE_SERVICE}{name}={value}")));
@@ -150,6 +163,23 @@ impl Engine {
             output: String::from_utf8_lossy(&fs::read(&self.output).unwrap_or_default()).into_owned(),
         }
     }
+}
+
+/// A local copy lies beside the plan, from where the data files are found. One for remote engines holds data rows, so
+/// it lies with the results; it has no listener for failures, which would print secrets on those machines.
+fn copy_of(plan: &Path, results: &Path, job: &Job) -> io::Result<NamedTempFile> {
+    let text = fs::read_to_string(plan)?;
+    // The last tree closes the file's root, and the one before it the test plan's children.
+    let (end_of_children, _) =
+        text.rmatch_indices("</hashTree>").nth(1).ok_or_else(|| io::Error::other("it is not a JMeter plan"))?;
+    let (before, after) = text.split_at(end_of_children);
+    let (folder, listener) = match job.remote {
+        Some(_) => (results.to_owned(), String::new()),
+        None => (plan.with_file_name(""), failures::listener()),
+    };
+    let mut copy = tempfile::Builder::new().prefix(".run-").suffix(".jmx").tempfile_in(folder)?;
+    write!(copy, "{before}{listener}{}{after}", job.harness.unwrap_or_default())?;
+    Ok(copy)
 }
 
 /// A file that may not exist yet, and that ends only when its writer has.

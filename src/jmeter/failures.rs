@@ -2,37 +2,20 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Read, Write},
-    path::Path,
+    io::{BufRead, BufReader, Read, Write},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use tempfile::NamedTempFile;
 
+use super::harness::script_element;
 use crate::results::RawFailure;
 
 const MARK: &str = "loadsmith-failure:";
 const MOST_FAILURES: usize = 20;
 
-/// A copy of the plan with one more listener. It lies beside the plan, from where the data files are found.
-pub fn listening_copy(plan: &Path) -> io::Result<NamedTempFile> {
-    let text = std::fs::read_to_string(plan)?;
-    // The last tree closes the file's root, and the one before it the test plan's children.
-    let (end_of_children, _) =
-        text.rmatch_indices("</hashTree>").nth(1).ok_or_else(|| io::Error::other("it is not a JMeter plan"))?;
-    let (before, after) = text.split_at(end_of_children);
-    let script = htmlize::escape_text(include_str!("failures.jexl"));
-    let mut copy = tempfile::Builder::new().prefix(".run-").suffix(".jmx").tempfile_in(plan.with_file_name(""))?;
-    write!(
-        copy,
-        r#"{before}<JSR223Listener guiclass="TestBeanGUI" testclass="JSR223Listener" testname="First failures">
-  <stringProp name="scriptLanguage">jexl2</stringProp>
-  <stringProp name="cacheKey">true</stringProp>
-  <stringProp name="parameters">{MARK}</stringProp>
-  <stringProp name="script">{script}</stringProp>
-</JSR223Listener><hashTree/>{after}"#
-    )?;
-    Ok(copy)
+/// For a copy of the plan.
+pub fn listener() -> String {
+    script_element("Listener", "First failures", MARK, include_str!("failures.jexl"))
 }
 
 /// Reads JMeter's output to its end. The lines that are not failures go to `rest`.

@@ -6,7 +6,7 @@ use std::{
     process::Command,
 };
 
-use super::usage;
+use super::{Remote, remote, usage};
 use crate::{Error, Result, process};
 
 pub const ADVICE: &str =
@@ -62,8 +62,12 @@ impl Installation {
     }
 
     /// Java itself is the child, so that it ends with loadsmith and its use of the processors can be read.
-    pub(super) fn command(&self, users: u32) -> Command {
+    pub(super) fn command(&self, users: u32, remote: Option<&Remote>) -> Command {
         let mut command = Command::new(&self.java);
+        if let Some(remote) = remote {
+            command.current_dir(remote::working_folder(&self.jar.with_file_name("")));
+            command.arg(format!("-Djava.rmi.server.hostname={}", remote.own_address.ip()));
+        }
         if self.has_modules {
             command.args(OPENED_PACKAGES.map(|package| format!("--add-opens=java.base/{package}=ALL-UNNAMED")));
         }
@@ -71,7 +75,7 @@ impl Installation {
             |variable| Vec::from_iter(env::var(variable).unwrap_or_default().split_whitespace().map(String::from));
         let mut heap = words("HEAP");
         if heap.is_empty() {
-            let size = heap_mib(users, usage::memory_mib());
+            let size = heap_mib(if remote.is_some() { 0 } else { users }, usage::memory_mib());
             heap = vec![format!("-Xms{}m", size.min(BASE_HEAP_MIB)), format!("-Xmx{size}m")];
         }
         command.args(JVM_OPTIONS).args(heap).args(words("JVM_ARGS")).arg("-jar").arg(&self.jar);

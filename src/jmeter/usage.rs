@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// Over less time, Java's compiler alone can fill the processors.
-const SHORTEST_OBSERVATION: Duration = Duration::from_secs(10);
+pub const SHORTEST_OBSERVATION: Duration = Duration::from_secs(10);
 
 pub fn memory_mib() -> Option<u64> {
     let mut system = System::new().ok()?;

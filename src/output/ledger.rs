@@ -30,14 +30,7 @@ impl Folder {
 impl Ledger {
     /// The first unused rows in `order`, which are noted as used before anything is sent with them.
     pub fn take(&self, pool: &Pool, order: impl IntoIterator<Item = usize>, count: usize) -> Result<Vec<usize>> {
-        let text = if self.path.exists() { read_text(&self.path, LARGEST_DATA)? } else { String::new() };
-        let mut used: HashSet<String> = text.split_whitespace().map(str::to_owned).collect();
-        let key = |row: usize| {
-            BodyId::of(pool.rows[row][..self.key_columns.min(pool.columns.len())].join("\x1f").as_bytes())
-                .as_str()
-                .to_owned()
-        };
-        let taken: Vec<_> = order.into_iter().filter(|&row| used.insert(key(row))).take(count).collect();
+        let taken: Vec<_> = self.unused_among(pool, order)?.take(count).collect();
         if taken.len() < count {
             return Err(Error::failed(format!(
                 "the data pool has {} unused rows left, and {count} are needed",
@@ -45,12 +38,31 @@ impl Ledger {
             ))
             .help(format!("add rows, or delete {} once the app has been reset", self.path.display())));
         }
-        let lines: String = taken.iter().map(|&row| key(row) + "\n").collect();
+        self.note(taken.iter().map(|&row| self.key(pool, row)))?;
+        Ok(taken)
+    }
+
+    pub fn unused(&self, pool: &Pool) -> Result<Vec<usize>> {
+        Ok(self.unused_among(pool, 0..pool.rows.len())?.collect())
+    }
+
+    fn unused_among(&self, pool: &Pool, rows: impl IntoIterator<Item = usize>) -> Result<impl Iterator<Item = usize>> {
+        let text = if self.path.exists() { read_text(&self.path, LARGEST_DATA)? } else { String::new() };
+        let mut used: HashSet<String> = text.split_whitespace().map(str::to_owned).collect();
+        Ok(rows.into_iter().filter(move |&row| used.insert(self.key(pool, row))))
+    }
+
+    fn key(&self, pool: &Pool, row: usize) -> String {
+        let cells = &pool.rows[row][..self.key_columns.min(pool.columns.len())];
+        BodyId::of(cells.join("\x1f").as_bytes()).as_str().to_owned()
+    }
+
+    pub fn note(&self, keys: impl IntoIterator<Item = String>) -> Result<()> {
+        let lines: String = keys.into_iter().map(|key| key + "\n").collect();
         let append = || {
             self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
             OpenOptions::new().create(true).append(true).open(&self.path)?.write_all(lines.as_bytes())
         };
-        append().map_err(|cause| Error::file("write", &self.path, cause))?;
-        Ok(taken)
+        append().map_err(|cause| Error::file("write", &self.path, cause))
     }
 }

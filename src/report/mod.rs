@@ -1,5 +1,6 @@
 //! Reports for people and for CI: of a run, of a conversion, and of a proof that failed.
 
+mod adaptation;
 mod conversion;
 mod divergence;
 mod journey;
@@ -12,6 +13,7 @@ use serde_json::{Value as Json, json};
 use tera::{Context, Tera};
 
 pub use self::{
+    adaptation::{SLOWDOWN_COLUMNS, slowdown_cells},
     conversion::{Conversion, is_generated},
     divergence::{Answer, Divergence, Played},
 };
@@ -34,7 +36,8 @@ pub fn html(outcome: &Outcome) -> Result<String> {
             "problems": run.problems,
             "notices": run.notices,
             "left_out_seconds": statistics.left_out_seconds,
-            "plots": plot::plots(statistics),
+            "plots": plot::plots(run),
+            "adaptation": run.adaptation.as_ref().map(adaptation::view),
             "tables": [
                 table("Transaction", statistics.transactions.iter().map(row).collect()),
                 table("Request", statistics.requests.iter().chain(&statistics.total).map(row).collect()),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use crate::results::{Point, Statistics};
+use crate::results::{Interval, Point, Run};
 
 const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 150.0;
@@ -12,19 +12,20 @@ const TIME_STEPS: [u64; 13] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800
 
 type Line = (&'static str, fn(&Point) -> Option<f64>);
 
-pub fn plots(statistics: &Statistics) -> Vec<Json> {
-    if statistics.series.is_empty() {
+pub fn plots(run: &Run) -> Vec<Json> {
+    if run.statistics.series.is_empty() {
         return Vec::new();
     }
     vec![
-        plot(statistics, "Response time of requests, ms", &[("median", |at| at.median_ms), ("p95", |at| at.p95_ms)]),
-        plot(statistics, "Throughput, requests a second", &[("requests", |at| Some(at.requests_per_s))]),
-        plot(statistics, "Users", &[("users", |at| at.users.map(f64::from))]),
-        plot(statistics, "Errors a second", &[("errors", |at| Some(at.errors_per_s))]),
+        plot(run, "Response time of requests, ms", &[("median", |at| at.median_ms), ("p95", |at| at.p95_ms)]),
+        plot(run, "Throughput, requests a second", &[("requests", |at| Some(at.requests_per_s))]),
+        plot(run, "Users", &[("users", |at| at.users.map(f64::from))]),
+        plot(run, "Errors a second", &[("errors", |at| Some(at.errors_per_s))]),
     ]
 }
 
-fn plot(statistics: &Statistics, title: &str, lines: &[Line]) -> Json {
+fn plot(run: &Run, title: &str, lines: &[Line]) -> Json {
+    let statistics = &run.statistics;
     let points = &statistics.series;
     let last_second = points.last().map_or(0, |point| point.second).max(1);
     let highest = lines.iter().flat_map(|(_, value)| points.iter().filter_map(value)).fold(1.0, f64::max);
@@ -42,7 +43,9 @@ fn plot(statistics: &Statistics, title: &str, lines: &[Line]) -> Json {
     let level =
         |index: u32| json!({ "at": y(f64::from(index) * step), "text": tenths(f64::from(index) * step).to_string() });
     let time = |second: u64| json!({ "at": x(second), "text": clock(second) });
+    let mark = |turn: &Interval| json!({ "at": x(turn.second.round() as u64), "kind": turn.decision, "text": turn.to_string() });
     json!({
+        "marks": run.adaptation.iter().flat_map(|it| it.adaptive.turns()).map(mark).collect_vec(),
         "title": title,
         "width": WIDTH,
         "height": HEIGHT,

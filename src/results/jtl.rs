@@ -31,6 +31,8 @@ pub struct Sample<'a> {
     pub is_transaction: bool,
     /// 0 where JMeter did not count them, as for static files.
     pub users: u32,
+    /// The name of the thread that took it.
+    pub thread: &'a [u8],
 }
 
 impl Sample<'_> {
@@ -94,6 +96,7 @@ struct Columns {
     message: Option<Column>,
     users: Option<Column>,
     idle: Option<Column>,
+    thread: Option<Column>,
 }
 
 #[derive(Clone, Copy)]
@@ -118,6 +121,7 @@ impl Columns {
             message: optional("responseMessage"),
             users: optional("allThreads"),
             idle: optional("IdleTime"),
+            thread: optional("threadName"),
         })
     }
 
@@ -151,6 +155,7 @@ impl Columns {
             success: self.success.flag(row)?,
             is_transaction: requests_within.is_some(),
             users: self.users.map_or(Ok(0), small)?,
+            thread: self.thread.map_or(&[], |thread| &row[thread.index]),
         }))
     }
 }
@@ -200,7 +205,7 @@ mod tests {
     fn read(bytes: &[u8]) -> Result<(Vec<Sample<'static>>, Option<u64>)> {
         let mut samples = Vec::new();
         let cut = read_samples("r.jtl", bytes, |sample| {
-            samples.push(Sample { label: sample.label.to_string().into(), ..*sample });
+            samples.push(Sample { label: sample.label.to_string().into(), thread: b"", ..*sample });
         })?;
         Ok((samples, cut))
     }
@@ -212,6 +217,7 @@ mod tests {
                 .filter_map(|_| random.choice(["a", " ", ",", "\"", "\n", "\r", "é", "東"]))
                 .collect();
             let sample = Sample {
+                thread: b"",
                 start: random.u64(..=LATEST_START),
                 elapsed: random.u32(..),
                 idle: random.u32(..),

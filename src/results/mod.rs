@@ -1,5 +1,6 @@
 //! What a run measured: JMeter's samples, their statistics, and the verdicts on the requirements.
 
+mod adaptation;
 mod comparison;
 mod dialect;
 mod distribution;
@@ -16,6 +17,7 @@ mod watch;
 mod workloads;
 
 pub use self::{
+    adaptation::{Adaptation, Course, Decision, Finding, Interval, Slowdown, UsersByCase},
     comparison::{Compared, Comparison, Conclusion, Measurement, Tolerance, compare},
     experience::{Experience, Forecast, Landings},
     failure::{Failure, RawFailure},

@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Experience, Failure, Judgement, Statistics, Verdict};
+use super::{Adaptation, Experience, Failure, Judgement, Statistics, Verdict};
 use crate::rate::Rate;
 
 pub const VERSION: u32 = 1;
@@ -17,6 +17,8 @@ pub struct Outcome {
     pub interrupted: bool,
     /// The folder that the results were written to.
     pub results: Option<PathBuf>,
+    #[serde(flatten)]
+    pub adaptation: Option<Adaptation>,
     pub verdicts: Vec<Verdict>,
     pub runs: Vec<Run>,
 }
@@ -35,6 +37,8 @@ pub struct Run {
     pub failures: Vec<Failure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Experience>,
+    #[serde(skip)]
+    pub adaptation: Option<Adaptation>,
     #[serde(flatten)]
     pub statistics: Statistics,
 }
@@ -67,6 +71,7 @@ pub enum Ending {
     Overran,
     OutOfMemory,
     Crashed,
+    EngineLost,
 }
 
 impl Outcome {
@@ -74,13 +79,15 @@ impl Outcome {
         let passed = !interrupted
             && runs.iter().all(|run| run.problems.is_empty())
             && verdicts.iter().all(|verdict| verdict.verdict == Judgement::Pass);
-        Self { version: VERSION, name: name.to_owned(), passed, interrupted, results: None, verdicts, runs }
+        let adaptation = runs.iter().find_map(|run| run.adaptation.clone());
+        Self { version: VERSION, name: name.to_owned(), passed, interrupted, results: None, adaptation, verdicts, runs }
     }
 }
 
 impl Run {
     pub fn title(&self) -> String {
         let name = self.environment.as_ref().map_or_else(|| "Run".to_owned(), |id| format!("Environment {id}"));
+        let name = if self.adaptation.is_some() { "Adaptive run, at most".to_owned() } else { name };
         self.load.map_or(name.clone(), |load| format!("{name}: {load}"))
     }
 }
@@ -94,6 +101,7 @@ impl Ending {
             Self::KeptFailing => Some("the run was stopped, because nearly everything kept failing"),
             Self::Overran => Some("JMeter was stopped, because it was still busy long after the duration"),
             Self::OutOfMemory => Some("the load generator ran out of memory; set HEAP, such as HEAP=-Xmx8g"),
+            Self::EngineLost => Some("the run was stopped, because it had lost an engine"),
             Self::Crashed => Some("JMeter ended with an error"),
         }
     }

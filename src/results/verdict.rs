@@ -241,7 +241,16 @@ mod tests {
             let rows = [("GET /", 0, 100, 0), ("Open", 0, 100, 0), ("Pay", 9100, 900, 0), ("Buy", 0, 1000, 9000)];
             for (label, offset, elapsed, idle) in rows {
                 let (start, success, is_transaction) = (index * 1000 + offset, index >= failures, label != "GET /");
-                tally.add(&Sample { start, elapsed, idle, label: label.into(), success, is_transaction, users: 5 });
+                tally.add(&Sample {
+                    start,
+                    elapsed,
+                    idle,
+                    label: label.into(),
+                    success,
+                    is_transaction,
+                    users: 5,
+                    thread: b"",
+                });
             }
         }
         tally

@@ -14,15 +14,18 @@ use crate::{
 
 pub const ALL: &str = "all";
 
+const HELP: &str = "give requirements to `loadsmith convert --requirements FILE`";
+
 pub fn read(folder: &Path) -> Result<Environments> {
+    let empty = || Error::input(format!("{} has no environments", folder.join(environment::FILE).display())).help(HELP);
+    Some(read_any(folder)?).filter(|all| !all.environments.is_empty()).ok_or_else(empty)
+}
+
+/// There may be none.
+pub fn read_any(folder: &Path) -> Result<Environments> {
     let path = folder.join(environment::FILE);
-    let help = "give requirements to `loadsmith convert --requirements FILE`";
-    let text = read_text(&path, LARGEST_DATA).map_err(|error| error.help(help))?;
-    let all: Environments = stored::from_json(&path.to_string_lossy(), &text, environment::VERSION)?;
-    if all.environments.is_empty() {
-        return Err(Error::input(format!("{} has no environments", path.display())).help(help));
-    }
-    Ok(all)
+    let text = read_text(&path, LARGEST_DATA).map_err(|error| error.help(HELP))?;
+    stored::from_json(&path.to_string_lossy(), &text, environment::VERSION)
 }
 
 pub fn choose<'a>(all: &'a Environments, wanted: &str) -> Result<Vec<&'a Environment>> {

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Progress, Status};
+use super::{Progress, Status, crew::Crew};
 use crate::{
     Result,
     jmeter::{self, Engine, Finished, Installation, Job, ProcessorUse},
@@ -26,6 +26,7 @@ pub struct Measurement<'a> {
     pub load: Load,
     pub session: &'a Session,
     pub stops_when_hopeless: bool,
+    pub crew: Option<&'a Crew>,
     pub interrupts: &'a Interrupts,
     pub progress: &'a dyn Progress,
 }
@@ -40,13 +41,19 @@ impl Measurement<'_> {
         let tally = Tally::new(Duration::from_secs(self.load.rampup_seconds));
         let live = Arc::new(Mutex::new(Live { tally, watch: FailureWatch::new(self.session) }));
         let shared = Arc::clone(&live);
+        let crew = self.crew.cloned();
         let mut engine = Engine::start(self.jmeter, &self.job, move |sample| {
+            let of_all_engines = crew.as_ref().map(|crew| crew.observe(sample));
+            let sample = of_all_engines.as_ref().unwrap_or(sample);
             let mut live = lock(&shared);
             live.tally.add(sample);
             live.watch.add(sample);
         })?;
         let mut processors = ProcessorUse::default();
         let ending = self.follow(&mut engine, &live, &mut processors).await;
+        if let Some(crew) = self.crew.filter(|_| self.job.remote.is_some()) {
+            crew.dismiss().await;
+        }
         let finished = engine.stop();
         let tally = std::mem::take(&mut lock(&live).tally);
         let mut run = self.describe(ending, finished, &tally);
@@ -58,6 +65,9 @@ impl Measurement<'_> {
                     format!("this machine's processors were {:.0}% busy, which adds to the times", busy.machine);
                 run.notices.push(notice);
             }
+        }
+        if let Some(crew) = self.crew {
+            run.adaptation = crew.complete(&mut run, self.job.remote.is_some());
         }
         Ok((run, tally))
     }
@@ -75,6 +85,9 @@ impl Measurement<'_> {
                 let (requests, failed, users) = (tally.request_count, tally.failed_requests, tally.latest_users);
                 (Status { elapsed: tally.elapsed(), users, requests, failed }, watch.is_hopeless())
             };
+            if let Some(ending) = self.crew.and_then(|crew| crew.tick(self.progress)) {
+                return ending;
+            }
             match engine.exit_status() {
                 _ if self.interrupts.count() > 0 => return Ending::Interrupted,
                 Some(exit) if exit.success() => return Ending::Finished,
@@ -114,6 +127,10 @@ impl Measurement<'_> {
             run.problems.push(format!("{what}: see {} and {}", log.display(), output.display()));
         }
         match finished.failures {
+            Ok(_) if self.job.remote.is_some() && run.statistics.failed_samples > 0 => {
+                run.notices
+                    .push(format!("engines send no failing responses; {} has the reasons", jmeter::RESULTS_FILE));
+            }
             Ok(failures) => run.failures = failures.iter().map(|failure| failure.masked(self.session)).collect(),
             Err(cause) => run.notices.push(format!("failing responses are not kept: cannot copy the plan: {cause}")),
         }

@@ -1,29 +1,37 @@
 //! `run`: puts a folder's plan under load with JMeter, and judges the requirements on what it measured.
 
+mod adaptive;
 mod choice;
 mod comparing;
+mod crew;
 mod measure;
 mod preconditions;
+mod rig;
+mod roster;
 mod runner;
 mod settings;
 mod shaped;
+mod shares;
+mod stable;
 mod store;
 
 use std::{
     fs::File,
+    net::SocketAddr,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use url::Url;
 
-use self::runner::Runner;
 pub use self::{comparing::compare, settings::Settings, store::REPORT_FILE};
+use self::{runner::Runner, stable::Stable};
 use crate::{
     Error, Result,
+    adapt::Parameters,
     convert::{self, moved_origins},
-    environment::Environments,
-    jmeter::Installation,
+    environment::{self, Environments},
+    jmeter::{Host, Installation, Remote},
     output::Folder,
     process::Interrupts,
     results::{Outcome, Run, Statistics},
@@ -44,6 +52,11 @@ pub struct Options {
     pub network: Option<String>,
     pub results: Option<PathBuf>,
     pub properties: Vec<(String, String)>,
+    /// Its duration gives way to that of `settings` or `loadsmith.toml`.
+    pub adapt: Option<Parameters>,
+    pub remote: Vec<Host>,
+    /// Where remote engines reach loadsmith.
+    pub control_address: Option<SocketAddr>,
 }
 
 pub trait Progress {
@@ -70,22 +83,53 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
     File::open(plan)
         .map_err(|cause| Error::file("read", plan, cause).help("write it with `loadsmith render --target jmeter`"))?;
     let rows = folder.pool(session)?.rows.len();
-    let all = if options.environment.is_some() { choice::read(&folder.root)? } else { Environments::default() };
+    let (all, stable) = environments(options, &folder.root)?;
     let chosen = options.environment.as_deref().map(|wanted| choice::choose(&all, wanted)).transpose()?;
-    // A ramp-up that is too long is refused before anything is written.
-    options.settings.or(Settings::of_workload(&config.workload)).load(session, chosen.is_some())?;
+    let settings = options.settings.or(Settings::of_workload(&config.workload));
+    let adapt = options.adapt.clone().map(|it| Parameters { duration: settings.duration.unwrap_or(it.duration), ..it });
+    let watched = adapt.as_ref().map(|_| adaptive::requirements(&all, options.environment.as_deref())).transpose()?;
+    // What cannot work is refused before anything is written.
+    match &adapt {
+        Some(parameters) => parameters.check(session.running_cases().count())?,
+        None => drop(settings.load(session, chosen.is_some())?),
+    }
+    if adapt.is_some() || stable.is_some() || !options.remote.is_empty() {
+        rig::refuse_unfit_plan(plan, &shares::case_ids(session))?;
+        Remote::new(&options.remote, options.control_address)?;
+    }
+    let by_weight = || Ok(session.running_cases().map(|case| case.weight).collect());
+    let weights = stable.as_ref().map_or_else(by_weight, |stable| stable.mix(session))?;
+    let think = options.think.or(stable.as_ref().and_then(|stable| stable.think));
     let shaped = &shaped::Shaped::start(options.network.as_deref(), &folder, plan).await?;
     let jmeter = &Installation::find()?;
     let results = &options.results.clone().unwrap_or_else(|| store::new_name(&folder.root));
     store::prepare(results)?;
 
-    let runner =
-        Runner { options, config, rows, session, origins, plan, shaped, jmeter, results, interrupts, progress };
+    let (folder, repeats_stable_load) = (&folder, stable.is_some());
+    let runner = Runner {
+        options,
+        config,
+        folder,
+        think,
+        weights,
+        repeats_stable_load,
+        rows,
+        session,
+        origins,
+        plan,
+        shaped,
+        jmeter,
+        results,
+        interrupts,
+        progress,
+    };
     let (mut runs, mut verdicts) = (Vec::new(), Vec::new());
-    if chosen.is_none() {
+    if let Some((parameters, watched)) = adapt.as_ref().zip(watched) {
+        runs.push(runner.adaptive(parameters, &watched).await?);
+    } else if chosen.is_none() {
         runs.push(runner.plain().await?);
     }
-    for environment in chosen.into_iter().flatten() {
+    for environment in chosen.into_iter().flatten().filter(|_| adapt.is_none()) {
         let (run, judged) = runner.environment(environment, &all.errors).await?;
         runs.extend(run);
         verdicts.extend(judged);
@@ -94,6 +138,19 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
         verdicts.extend(choice::left_out(&all));
     }
     store::keep(Outcome::new(&session.name, runs, verdicts, interrupts.count() > 0), results)
+}
+
+/// Those that the run can choose from, with the stable load if that is asked for.
+fn environments(options: &Options, root: &Path) -> Result<(Environments, Option<Stable>)> {
+    Ok(match options.environment.as_deref() {
+        Some(id) if id.eq_ignore_ascii_case(stable::ID) => {
+            let stable = Stable::read(root)?;
+            (Environments { environments: vec![stable.environment.clone()], ..Environments::default() }, Some(stable))
+        }
+        Some(_) => (choice::read(root)?, None),
+        None if options.adapt.is_some() && root.join(environment::FILE).exists() => (choice::read_any(root)?, None),
+        None => (Environments::default(), None),
+    })
 }
 
 /// The statistics of a file that JMeter wrote earlier. Reports are written only if `results` names a folder.

@@ -5,24 +5,30 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{
-    Options, Progress, Settings, choice, failed_samples, measure::Measurement, preconditions::Preconditions, settings,
-    shaped::Shaped, store,
+    Options, Progress, Settings, choice, failed_samples, measure::Measurement, preconditions::Preconditions, rig::Rig,
+    roster::SATURATED_CPU_PERCENT, settings, shaped::Shaped, shares, store,
 };
 use crate::{
     Result,
+    adapt::Pilot,
     config::Config,
     environment::{Aspect, Environment, Finding, Scope},
     jmeter::{Installation, Job},
+    output::Folder,
     process::Interrupts,
     results::{Evidence, Load, Run, Tally, Verdict, judge},
     session::{Origin, Session},
 };
 
-const SATURATED_CPU_PERCENT: f64 = 90.0;
-
 pub struct Runner<'a> {
     pub options: &'a Options,
     pub config: &'a Config,
+    pub folder: &'a Folder,
+    /// The factor on the think times.
+    pub think: Option<f64>,
+    /// How the running test cases share the users.
+    pub weights: Vec<u32>,
+    pub repeats_stable_load: bool,
     /// How many rows the data pool has.
     pub rows: usize,
     pub session: &'a Session,
@@ -41,7 +47,7 @@ impl Runner<'_> {
     }
 
     pub async fn plain(&self) -> Result<Run> {
-        let (mut run, _) = self.measure(self.announce(None)?, None).await?;
+        let (mut run, _) = self.measure(self.announce(None)?, None, None).await?;
         run.problems.extend(failed_samples(&run.statistics));
         run.notices.extend(saturation(&run));
         Ok(run)
@@ -70,7 +76,7 @@ impl Runner<'_> {
         let load = self.announce(Some(environment))?;
         let set_up = preconditions.set_up(environment).await;
         let measured = match &set_up.failure {
-            None => self.measure(load, Some(environment)).await,
+            None => self.measure(load, Some(environment), None).await,
             Some(failure) => Ok((Run { problems: vec![failure.clone()], ..Run::default() }, Tally::default())),
         };
         let teardown_failures = preconditions.tear_down(set_up).await;
@@ -88,33 +94,58 @@ impl Runner<'_> {
         let required = environment.map(|environment| Settings::of(environment, self.session));
         let settings =
             self.options.settings.or(required.unwrap_or_default()).or(Settings::of_workload(&self.config.workload));
-        let load = settings.load(self.session, environment.is_some())?;
+        // The stable load was found without a rate.
+        let rate = if self.repeats_stable_load { self.options.settings.rate } else { settings.rate };
+        let load = Settings { rate, ..settings }.load(self.session, environment.is_some())?;
         let name = environment.map_or("the plan", |environment| &environment.id);
-        let hosts = self.origins.iter().map(|origin| &origin.url).unique().join(", ");
-        self.progress.say(&format!("Running {name} against {hosts}: {load}"));
+        self.progress.say(&format!("Running {name} against {}: {load}", self.hosts()));
         self.shaped.iter().for_each(|shaped| self.progress.say(&shaped.announcement()));
         Ok(load)
     }
 
+    pub fn hosts(&self) -> String {
+        let hosts = self.origins.iter().map(|origin| &origin.url).unique().join(", ");
+        match &self.options.remote[..] {
+            [] => hosts,
+            engines => format!("{hosts} from {}", engines.iter().join(", ")),
+        }
+    }
+
     /// Every start of JMeter goes through here.
-    async fn measure(&self, load: Load, environment: Option<&Environment>) -> Result<(Run, Tally)> {
+    pub async fn measure(
+        &self,
+        load: Load,
+        environment: Option<&Environment>,
+        pilot: Option<Pilot>,
+    ) -> Result<(Run, Tally)> {
         let Self { jmeter, session, interrupts, progress, .. } = *self;
         let folder = store::folder_of(self.results, environment.map(|environment| environment.id.as_str()));
-        let mut properties = settings::properties(&load, self.options.think, self.origins);
+        let mut properties = match pilot {
+            Some(_) => settings::steered_properties(&load, self.think, self.origins),
+            None => settings::properties(&load, self.think, self.origins),
+        };
+        if self.repeats_stable_load && pilot.is_none() {
+            let users = shares::case_ids(session).into_iter().zip(shares::by_weight(load.users, &self.weights));
+            properties.extend(users.map(|(id, users)| (format!("users.{id}"), users.to_string())));
+        }
         properties.extend_from_slice(&self.options.properties);
         properties.extend(self.shaped.as_ref().map(Shaped::property));
 
-        let job = Job { plan: self.plan, folder: &folder, users: load.users, properties: &properties };
-        let stops_when_hopeless = environment.is_none();
-        let measurement = Measurement { jmeter, job, load, session, stops_when_hopeless, interrupts, progress };
+        let stops_when_hopeless = environment.is_none() && pilot.is_none();
+        let rig = Rig::new(self, &load, pilot).await?;
+        let (crew, harness) = rig.as_ref().map(|rig| (&rig.crew, rig.elements.as_str())).unzip();
+        let remote = rig.as_ref().and_then(|rig| rig.remote.as_ref());
+        let job = Job { plan: self.plan, folder: &folder, users: load.users, properties: &properties, harness, remote };
+        let measurement = Measurement { jmeter, job, load, session, stops_when_hopeless, crew, interrupts, progress };
         let (mut run, tally) = measurement.take().await?;
         self.shaped.iter().for_each(|shaped| shaped.compare(&mut run, &folder));
 
         run.notices.extend(session.problems.iter().map(|problem| format!("the plan is not proven: {problem}")));
-        if (1..load.users as usize).contains(&self.rows) {
+        let users = run.adaptation.as_ref().map_or(load.users, |adaptation| adaptation.adaptive.users_started());
+        if (1..users as usize).contains(&self.rows) {
             run.notices.push(format!(
                 "{} users shared {} data rows, and may have acted on each other's objects",
-                load.users, self.rows
+                users, self.rows
             ));
         }
         Ok((run, tally))

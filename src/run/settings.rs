@@ -15,6 +15,7 @@ use crate::{
 /// With the default think times, a few users get 20 samples of each action of a short journey in this time.
 const ENVIRONMENT_SECONDS: u64 = 300;
 const LONGEST_DEFAULT_RAMPUP_SECONDS: u64 = 60;
+const STEERED_OVERTIME_SECONDS: u64 = 30;
 
 /// Each has an option of the same name.
 const LOAD_PROPERTIES: [&str; 6] = ["users", "loops", "duration", "rampup", "rate", "think"];
@@ -96,10 +97,23 @@ pub(super) fn properties(load: &Load, think: Option<f64>, origins: &[Origin]) ->
         .collect()
 }
 
+/// The plan starts no users itself, and ends those that it is given a little after the run should have.
+pub(super) fn steered_properties(load: &Load, think: Option<f64>, origins: &[Origin]) -> Vec<(String, String)> {
+    let length = match load.length {
+        Length::Seconds(seconds) => Length::Seconds(seconds + STEERED_OVERTIME_SECONDS),
+        loops => loops,
+    };
+    let mut properties = properties(&Load { users: 0, length, ..*load }, think, origins);
+    properties.push(("steps".to_owned(), "0".to_owned()));
+    properties
+}
+
 /// These would change the load or its hosts behind the back of what is printed and judged.
 pub(super) fn refuse_own_property(name: &str, origins: &[Origin]) -> Result<()> {
     let help = if LOAD_PROPERTIES.contains(&name) {
         format!("use --{name}")
+    } else if name.starts_with("users.") {
+        "use --users, and weights in loadsmith.toml".to_owned()
     } else if origins.iter().any(|origin| origin.name == name) {
         "use --base-url or --map".to_owned()
     } else if jmeter::is_reserved_property(name) {
