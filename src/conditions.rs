@@ -2,11 +2,12 @@
 
 use std::{
     collections::HashMap,
+    fs::File,
     path::{Path, PathBuf},
 };
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::{
     Error, Result, convert,
@@ -21,6 +22,7 @@ use crate::{
     network_file::Saved,
     output::Folder,
     recording::Bodies,
+    results::read_samples,
     stored,
 };
 
@@ -176,7 +178,7 @@ pub fn steps(folder: &Folder, baseline: Option<&Path>) -> Result<Vec<Step>> {
     let (session, config, _) = convert::session_and_config(folder)?;
     let (steps, lack) = if let Some(path) = baseline {
         let steps = network::steps(&session, &config.workload, Source::Baseline(&read_baseline(path)?));
-        (steps, format!("{} has no success of any of the session's actions", path.display()))
+        (steps, format!("{} has no time and size of any of the session's actions", path.display()))
     } else {
         let mut bodies = Bodies::default();
         let tests = folder.recordings(&mut bodies)?;
@@ -191,21 +193,9 @@ pub fn steps(folder: &Folder, baseline: Option<&Path>) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-/// The medians of each label's successes.
+/// The medians of each transaction's successes.
 fn read_baseline(results: &Path) -> Result<Baseline> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Row {
-        label: String,
-        success: bool,
-        elapsed: u32,
-        bytes: u64,
-        sent_bytes: u64,
-    }
     let path = if results.is_dir() { results.join(RESULTS_FILE) } else { results.to_owned() };
-    let unreadable = |cause: csv::Error| {
-        Error::file("read", &path, cause).help("give the results folder of a `loadsmith run`, with its files unchanged")
-    };
     let summary = read_text(&path.with_file_name(SUMMARY_FILE), LARGEST_DATA).unwrap_or_default();
     if serde_json::from_str::<serde_json::Value>(&summary)
         .is_ok_and(|summary| summary["runs"][0]["network"].is_object())
@@ -213,14 +203,14 @@ fn read_baseline(results: &Path) -> Result<Baseline> {
         return Err(Error::file("use", &path, "that run was under a network condition").help("run without --network"));
     }
     let mut by_label: HashMap<String, [Vec<u64>; 2]> = HashMap::new();
-    for row in csv::Reader::from_path(&path).map_err(unreadable)?.into_deserialize() {
-        let row: Row = row.map_err(unreadable)?;
-        if row.success {
-            let [times, sizes] = by_label.entry(row.label).or_default();
-            times.push(row.elapsed.into());
-            sizes.push(row.bytes.saturating_add(row.sent_bytes));
+    let file = File::open(&path).map_err(|cause| Error::file("read", &path, cause))?;
+    read_samples(&path.to_string_lossy(), file, |sample| {
+        if sample.is_transaction && sample.success && sample.bytes > 0 {
+            let [times, sizes] = by_label.entry(sample.label.to_string()).or_default();
+            times.push(sample.elapsed.into());
+            sizes.push(sample.bytes);
         }
-    }
+    })?;
     let median = |mut values: Vec<u64>| {
         let middle = (values.len() - 1) / 2;
         *values.select_nth_unstable(middle).1 as f64

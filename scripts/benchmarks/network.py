@@ -92,17 +92,20 @@ def follow_ups() -> Iterator[Figure]:
     seeds = {test["id"]: test for test in suite["networks"] if "aim" in test}
     derived = [test for test in suite["networks"] if "follows" in test]
     each = suite["evaluations"] / len(seeds)
+    # Seeds in one cell can have the same follow-up, whose expected value would be found once.
+    inputs = ("rate", "stations", "lambda")
+    distinct = len({(seeds[test["follows"]["seed"]]["aim"]["subject"], *map(test.get, inputs)) for test in derived})
     yield (
         f"streaming: {len(seeds)} seeds took {suite['evaluations']} simulations, {each:.1f} each; {len(derived)} "
-        f"follow-ups took none. That saves {len(derived)} simulations for expected values, or "
-        f"{each * len(derived):.0f} at the cost of a seed: {len(derived) / len(suite['networks']):.0%} of the suite's",
+        f"follow-ups, {distinct} of them distinct, took none. That saves {distinct} simulations for expected values, "
+        f"or {each * distinct:.0f} at the cost of a seed: {distinct / (distinct + len(seeds)):.0%} of the suite's",
         bool(derived),
     )
     held: Counter[str] = Counter()
     for test in derived:
         aim, relation = seeds[test["follows"]["seed"]]["aim"], test["follows"]["relation"]
-        inputs = [f"--{key}={test[key]}" for key in ("rate", "stations", "lambda")]
-        player = loadsmith("network", "predict", *inputs, "--stream", "--buffer", aim["subject"].split()[1])
+        options = [f"--{key}={test[key]}" for key in inputs]
+        player = loadsmith("network", "predict", *options, "--stream", "--buffer", aim["subject"].split()[1])
         worse_by = player["players"][0]["percent_stalled"] - aim["predicted"]
         miss = abs(worse_by) if relation == "equal_wait" else -worse_by
         held[relation] += miss <= max(NOISE * aim["predicted"], NOISE_POINTS)

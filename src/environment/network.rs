@@ -77,7 +77,7 @@ impl Network {
             Relation::MoreFrames => format!("no better than {seed}, as there are more frames"),
             Relation::MoreStations => format!("no better than {seed}, as there are more stations"),
             Relation::LowerRate => format!("no better than {seed}, as the rate is lower"),
-            Relation::EqualWait => format!("like {seed}, as the mean wait is the same"),
+            Relation::EqualWait => format!("like {seed}, as the waits are alike"),
         };
         self.aim.as_ref().map(aimed).or_else(|| self.follows.as_ref().map(related))
     }

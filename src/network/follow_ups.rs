@@ -3,16 +3,19 @@
 use itertools::{Itertools, iproduct};
 
 use super::{
-    Cell, RATES,
+    Cell, RATES, Wait,
     cell::{HIGHEST_LAMBDA, MOST_STATIONS, thousandths},
 };
 use crate::environment::{Condition, Relation};
+
+/// Stalls depend on the spread of the waits too, so equal waits differ in deviation by no more than this share.
+const EQUAL_DEVIATION: f64 = 0.02;
 
 /// For each relation, the feasible condition that is farthest from the seed. The seed is within the model's range.
 pub fn follow_ups(seed: Condition) -> Vec<(Relation, Condition)> {
     let cells = iproduct!(RATES, 1..=MOST_STATIONS).map(|(rate, stations)| Cell::within_range(rate, stations));
     let cells = cells.collect_vec();
-    let mean_us = Cell::within_range(seed.rate, seed.stations).wait(seed.lambda).mean_us;
+    let Wait { mean_us, sd_us, .. } = Cell::within_range(seed.rate, seed.stations).wait(seed.lambda);
     let allowed = |relation, cell: &Cell| {
         let (same_rate, same_stations) = (cell.rate == seed.rate, cell.stations == seed.stations);
         let lambda = match relation {
@@ -25,7 +28,9 @@ pub fn follow_ups(seed: Condition) -> Vec<(Relation, Condition)> {
             }
             _ => return None,
         };
-        Some(cell.at(lambda)).filter(|found| *found != seed && lambda <= cell.highest_lambda())
+        let keeps_spread = || (cell.wait(lambda).sd_us / sd_us - 1.0).abs() <= EQUAL_DEVIATION;
+        let is_allowed = lambda <= cell.highest_lambda() && (relation != Relation::EqualWait || keeps_spread());
+        Some(cell.at(lambda)).filter(|found| is_allowed && *found != seed)
     };
     let farthest = |relation| {
         // The first of equals wins, which has the lower rate and then the fewer stations.

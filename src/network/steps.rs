@@ -28,22 +28,26 @@ pub enum Source<'a> {
     Baseline(&'a Baseline),
 }
 
-/// A step for each label that `source` knows. An action that comes several times has their mean.
+/// A step for each label that `source` knows all of. An action that comes several times has their mean.
 pub fn steps(session: &Session, workload: &Workload, source: Source) -> Vec<Step> {
     let mut by_label: IndexMap<String, Vec<Step>> = IndexMap::new();
     for case in session.running_cases() {
         let Some(mut visit) = Visit::of(session, case, source) else { continue };
         let mut whole = Step { label: case.name.clone(), is_test_case: true, ..Step::default() };
+        let mut is_complete = true;
         for action in case.actions() {
             let think_s = action.think.or(workload.think).unwrap_or(DEFAULT_THINK).as_secs_f64();
-            let Some(step) = visit.step(action_label(session, case, action), action) else { continue };
+            let Some(step) = visit.step(action_label(session, case, action), action) else {
+                is_complete &= action.phase != Phase::Loop;
+                continue;
+            };
             let step = Step { think_s, ..step };
             if action.phase == Phase::Loop {
                 whole.add(&step, 1.0);
             }
             by_label.entry(step.label.clone()).or_default().push(step);
         }
-        if whole.exchanges > 0.0 {
+        if is_complete && whole.exchanges > 0.0 {
             by_label.entry(whole.label.clone()).or_insert(vec![whole]);
         }
     }

@@ -33,6 +33,8 @@ pub struct Sample<'a> {
     pub users: u32,
     /// The name of the thread that took it.
     pub thread: &'a [u8],
+    /// Sent and received. 0 where the file does not say.
+    pub bytes: u64,
 }
 
 impl Sample<'_> {
@@ -97,6 +99,7 @@ struct Columns {
     users: Option<Column>,
     idle: Option<Column>,
     thread: Option<Column>,
+    sizes: [Option<Column>; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -122,6 +125,7 @@ impl Columns {
             users: optional("allThreads"),
             idle: optional("IdleTime"),
             thread: optional("threadName"),
+            sizes: ["bytes", "sentBytes"].map(optional),
         })
     }
 
@@ -156,6 +160,7 @@ impl Columns {
             is_transaction: requests_within.is_some(),
             users: self.users.map_or(Ok(0), small)?,
             thread: self.thread.map_or(&[], |thread| &row[thread.index]),
+            bytes: self.sizes.iter().flatten().filter_map(|size| small(*size).ok()).map(u64::from).sum(),
         }))
     }
 }
@@ -225,6 +230,7 @@ mod tests {
                 success: random.bool(),
                 is_transaction: random.bool(),
                 users: random.u32(..),
+                bytes: 0,
             };
             let message = if sample.is_transaction { "Number of samples in transaction : 10, and so on" } else { "OK" };
             let Sample { start, elapsed, label, success, users, idle, .. } = &sample;

@@ -250,6 +250,7 @@ mod tests {
                     is_transaction,
                     users: 5,
                     thread: b"",
+                    bytes: 0,
                 });
             }
         }

@@ -13,8 +13,9 @@ use crate::{assert_within, call, list, number, project, request, support::Work};
 fn site() -> Work {
     let work =
         project("http://127.0.0.1:9", &[("Open", vec![request("/")]), ("Ask", vec![request("/a"), request("/b")])]);
-    let rows = "Open,true,200,299000,1000\nOpen,false,9,0,0\nAsk,true,50,2000,1000\n";
-    work.write("plain/results.jtl", format!("label,success,elapsed,bytes,sentBytes\n{rows}"));
+    let rows = ["Open,true,200,299000,1000", "Open,false,9,1,1", "Ask,true,50,2000,1000"];
+    let rows = rows.map(|row| format!("{row},Number of samples in transaction : 1\n")).concat();
+    work.write("plain/results.jtl", format!("label,success,elapsed,bytes,sentBytes,responseMessage\n{rows}"));
     work
 }
 
@@ -38,6 +39,18 @@ fn each_reachable_class_gets_a_condition_that_gives_its_middle() {
         assert_within(0.5, 0.2 + (wait + 300_000.0 * 8.0 / bandwidth) / 1e6, middle);
     }
     assert_eq!(generated["cannot_occur"], json!([{ "class": { "from": 30.0, "below": 100.0, "unit": "seconds" } }]));
+}
+
+#[test]
+fn a_test_case_is_not_predicted_from_a_part_of_its_actions() {
+    let work = site();
+    let labels = || {
+        let predicted = call(&work, "network predict out --network cafe-wifi --baseline plain --json").exits(0).json();
+        list(&predicted["transactions"]).iter().map(|one| one["label"].clone()).collect::<Json>()
+    };
+    assert_eq!(labels(), json!(["Open", "Ask", "Visit"]));
+    work.write("plain/results.jtl", work.read("plain/results.jtl").replace("Ask,true", "Ask,false"));
+    assert_eq!(labels(), json!(["Open"]));
 }
 
 #[test]
@@ -144,11 +157,12 @@ fn streaming_seeds_land_in_their_classes_and_their_follow_ups_wait_no_less() {
     }
     for follow_up in others {
         let seed = seeds.iter().find(|seed| seed["id"] == follow_up["follows"]["seed"]).unwrap();
-        let [before, after] = [*seed, follow_up].map(|one| Wait::under(condition(one)).unwrap().mean_us);
+        let [before, after] = [*seed, follow_up].map(|one| Wait::under(condition(one)).unwrap());
         if follow_up["follows"]["relation"] == "equal_wait" {
-            assert_within(0.5, after, before);
+            assert_within(0.5, after.mean_us, before.mean_us);
+            assert_within(2.0, after.sd_us, before.sd_us);
         } else {
-            assert!(after > before, "{follow_up}");
+            assert!(after.mean_us > before.mean_us, "{follow_up}");
         }
     }
 }
@@ -166,5 +180,6 @@ fn a_follow_up_is_as_far_from_its_seed_as_its_relation_allows() {
     assert!(Wait::under(Condition { rate: 54, stations: 21, lambda: 100.0 }).is_err());
     assert!(Wait::under(Condition { rate: 18, stations: 10, lambda: 100.0 }).is_err());
     let alone = follow_ups(Condition { rate: 6, stations: 1, lambda: 10.0 });
-    assert_eq!(alone.iter().map(|(relation, _)| *relation).collect_vec(), [Relation::MoreFrames, Relation::EqualWait]);
+    assert!(alone.iter().all(|(relation, _)| !matches!(relation, Relation::MoreStations | Relation::LowerRate)));
+    assert_eq!(alone[0].0, Relation::MoreFrames);
 }
