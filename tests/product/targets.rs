@@ -111,3 +111,31 @@ fn what_scl_cannot_express_is_named_marked_and_fails() {
     );
     assert_eq!(opensta(&work.path("out"), 1, 1).reports, ["Step 2 (click put): SCL has no PUT request"]);
 }
+
+#[test]
+fn a_connection_that_the_server_closed_during_a_think_time_is_opened_again() {
+    use std::io::{BufRead, BufReader, Write};
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let serve = |mut client: std::net::TcpStream| {
+        let mut lines = BufReader::new(client.try_clone().unwrap()).lines().map_while(Result::ok);
+        while lines.any(|line| line.is_empty()) {
+            let _ = client.write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 2\r\n\r\nHi");
+            client.set_read_timeout(Some(std::time::Duration::from_millis(500))).unwrap();
+        }
+    };
+    std::thread::spawn(move || {
+        listener.incoming().flatten().for_each(|client| drop(std::thread::spawn(move || serve(client))))
+    });
+    let work = Work::new();
+    let request = serde_json::json!({"name": "GET /", "role": "document", "connection": 1, "method": "GET", "url": [{"origin": "base_url"}, "/"], "headers": [], "statuses": [200]});
+    let action = |step: usize| serde_json::json!({"action": {"name": format!("open {step}"), "command": "open", "step": step, "requests": [request]}});
+    let session = serde_json::json!({"version": 1, "name": "T", "origins": [{"name": "base_url", "url": url}], "trust": "system", "pools": [], "test_cases": [{"name": "T", "steps": [action(1), action(2)]}]});
+    work.write("out/session.json", session.to_string());
+    work.loadsmith(&["render", "out"]).exits(0);
+
+    assert_eq!(
+        crate::support::engines::jmeter(&work.path("out"), &["think=0.6"]).all_pass().labelled("GET /").len(),
+        2
+    );
+}
