@@ -20,6 +20,8 @@ pub mod jmeter;
 pub mod names;
 pub mod network;
 pub mod network_file;
+pub mod observe;
+pub mod oracle;
 pub mod output;
 pub mod player;
 pub mod precondition;
@@ -38,6 +40,7 @@ pub mod scope;
 pub mod script;
 pub mod session;
 pub mod stored;
+pub mod tap;
 pub mod value;
 pub mod workload;
 

@@ -7,6 +7,7 @@ mod convert;
 mod diff;
 mod doctor;
 mod network;
+mod observe;
 mod progress;
 mod render;
 mod repeat;
@@ -55,6 +56,9 @@ enum Command {
     /// Find the network conditions that give users a wanted experience
     #[command(subcommand)]
     Network(network::Command),
+    /// Watch the calls between the app's components, and say which one is at fault
+    #[command(subcommand)]
+    Observe(Box<observe::Command>),
     /// Say which programs are missing, and how to get them
     Doctor,
 }
@@ -65,7 +69,8 @@ pub fn main() -> ExitCode {
     let _ = miette::set_hook(Box::new(|_| Box::new(miette::MietteHandlerOpts::new().wrap_lines(false).build())));
     let out = Output { json };
     // `run` stops by itself on Ctrl-C, to keep its results and tear down.
-    let handles_interrupts = matches!(command, Command::Run(_));
+    let handles_interrupts =
+        matches!(command, Command::Run(_)) || matches!(&command, Command::Observe(what) if what.handles_interrupts());
     let run = async {
         let repeated = given.subcommand_matches("convert").map(repeat::arguments).transpose()?.unwrap_or_default();
         match if repeated.is_empty() { command } else { with_more(repeated)? } {
@@ -77,6 +82,7 @@ pub fn main() -> ExitCode {
             Command::Diff(arguments) => diff::run(&arguments, out),
             Command::Compare(arguments) => compare::run(&arguments, out),
             Command::Network(command) => network::run(command, out),
+            Command::Observe(command) => observe::run(*command, out).await,
             Command::Doctor => Ok(doctor::run(out)),
         }
     };

@@ -147,6 +147,7 @@ fn run_lines(run: &Run) -> Vec<String> {
     if statistics.left_out_seconds > 0 {
         lines.push(format!("  The ramp-up of {} s is left out.", statistics.left_out_seconds));
     }
+    lines.extend(super::observe::tap_lines(&run.taps, true));
     lines.extend(
         run.failures
             .iter()

@@ -15,6 +15,7 @@ use crate::{
     environment::Target,
     error::nearest,
     precondition::Precondition,
+    tap::{self, Control, Tap},
     workload::{Workload, some_duration},
 };
 
@@ -46,6 +47,10 @@ pub struct Config {
     pub objects: BTreeMap<String, String>,
     #[serde(rename = "precondition")]
     pub preconditions: Vec<Precondition>,
+    #[serde(rename = "tap")]
+    pub taps: Vec<Tap>,
+    #[serde(rename = "control")]
+    pub controls: Vec<Control>,
     /// The file's path and text, for messages.
     #[serde(skip)]
     source: (String, String),
@@ -103,7 +108,9 @@ impl Config {
                 None => error,
             }
         })?;
-        Ok(Self { source: (file.to_owned(), text.to_owned()), ..config })
+        let config = Self { source: (file.to_owned(), text.to_owned()), ..config };
+        tap::check(&config.taps, &config.controls).map_err(|(key, problem)| config.fault(key, problem))?;
+        Ok(config)
     }
 
     /// An error with a caret under `key`.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use super::{
-    Connection, Progress, ScriptOptions, Summary,
-    rows::Rows,
+    Connection, Playable, Progress, ScriptOptions, Summary,
     scripts::{REQUIREMENTS, Scripts},
     summary::CaseSummary,
 };
@@ -16,8 +15,8 @@ use crate::{
     data::Pool,
     decisions, environment,
     output::{Change, Folder},
-    player::{self, Replays, Stage},
-    session::{self, Origin, Session, Trust},
+    player::{self, Replays},
+    session::{self, Origin, Session},
 };
 
 pub struct RenderOptions {
@@ -83,18 +82,8 @@ pub fn refresh_plan(root: &Path) -> Result<Vec<String>> {
 }
 
 pub async fn verify(options: &VerifyOptions, progress: &dyn Progress) -> Result<Summary> {
-    let folder = Folder::open(&options.folder)?;
-    let (session, config, _) = session_and_config(&folder)?;
-    let mut connection = options.connection.clone();
-    if !connection.insecure && connection.ca_file.is_none() {
-        connection.insecure = session.trust == Trust::Any;
-        connection.ca_file = (session.trust == Trust::CaFile).then(|| folder.root.join(session::CA_FILE));
-    }
-    let origins = moved_origins(&session.origins, options.base_url.as_ref(), &options.moves)?;
-    let (name, key_columns) = session.pools.first().map_or(("", 0), |pool| (&pool.name, pool.key_columns));
-    let rows = Rows::new(&folder, &config, name, key_columns);
-    let (pool, files, route) = (&folder.pool(&session)?, &folder.uploads()?, &connection.trust()?.route);
-    let stage = Stage { origins: &origins, pool, files, route, repeats_loop: !rows.are_used_once() };
+    let playable = Playable::open(options)?;
+    let (Playable { folder, session, pool, rows, .. }, stage) = (&playable, playable.stage());
     let mut cases = Vec::new();
     for case in session.running_cases() {
         progress.phase(&format!("{}: proof", case.name), 0);
@@ -102,7 +91,7 @@ pub async fn verify(options: &VerifyOptions, progress: &dyn Progress) -> Result<
         cases.push(CaseSummary::new(case, Default::default(), &[], vec![proof]));
     }
     let mut summary = Summary::of_cases(cases, &[]);
-    summary.show_stored_divergences(&session, &folder);
+    summary.show_stored_divergences(session, folder);
     Ok(summary)
 }
 

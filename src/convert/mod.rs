@@ -4,6 +4,7 @@ mod again;
 mod archives;
 mod formats;
 mod inputs;
+mod playable;
 mod proving;
 mod recording;
 mod replays;
@@ -17,6 +18,7 @@ use itertools::Itertools;
 pub use self::{
     again::{RenderOptions, VerifyOptions, moved_origins, refresh_plan, render, session_and_config, verify},
     inputs::{Connection, Options},
+    playable::Playable,
     review::{Review, State},
     scripts::ScriptOptions,
     summary::{CaseSummary, Problem, Summary},

@@ -40,6 +40,7 @@ pub fn apply(config: &Config, session: &mut Session) -> Result<Vec<String>> {
     if session.test_cases.iter().map(|case| case.weight).all_equal_value() == Ok(0) {
         return Err(Error::input(format!("{}: every test case has the weight 0", config::FILE)));
     }
+    crate::tap::trace::add_headers(&config.taps, session);
     Ok(misses.notices)
 }
 

@@ -1,5 +1,6 @@
 //! Plays a session against the live app, to prove it. This is not a load engine.
 
+mod alone;
 mod streams;
 mod user;
 
@@ -9,6 +10,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 use serde::Serialize;
 
+pub use self::alone::LoneUser;
 use self::user::{Setback, User};
 use crate::{
     data::Pool,

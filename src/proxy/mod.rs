@@ -2,11 +2,15 @@
 
 mod authority;
 mod detour;
+mod passing;
 mod per_user;
 mod relay;
+mod reverse;
 pub mod shaping;
+pub mod taps;
 mod tls;
 mod traffic;
+mod turns;
 mod upstream;
 
 use std::{

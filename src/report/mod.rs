@@ -1,6 +1,7 @@
 //! Reports for people and for CI: of a run, of a conversion, and of a proof that failed.
 
 mod adaptation;
+mod components;
 mod conversion;
 mod divergence;
 mod journey;
@@ -14,6 +15,7 @@ use tera::{Context, Tera};
 
 pub use self::{
     adaptation::{SLOWDOWN_COLUMNS, slowdown_cells},
+    components::observation,
     conversion::{Conversion, is_generated},
     divergence::{Answer, Divergence, Played},
 };
@@ -43,6 +45,7 @@ pub fn html(outcome: &Outcome) -> Result<String> {
                 table("Request", statistics.requests.iter().chain(&statistics.total).map(row).collect()),
             ],
             "failures": run.failures,
+            "components": components::components(&run.taps, &[])?,
         }))
     };
     let context = json!({

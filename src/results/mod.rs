@@ -12,6 +12,7 @@ mod mask;
 mod outcome;
 mod series;
 mod tally;
+mod taps;
 mod verdict;
 mod watch;
 mod workloads;
@@ -27,6 +28,7 @@ pub use self::{
     outcome::{Ending, Length, Load, Outcome, Run, VERSION},
     series::Point,
     tally::{Row, Statistics, Tally},
+    taps::{ActionTimes, CallTimes, TapFigures, TapTally},
     verdict::{Evidence, Judgement, Verdict, judge},
     watch::FailureWatch,
 };

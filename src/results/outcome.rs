@@ -34,6 +34,8 @@ pub struct Run {
     /// Why the run fails, apart from verdicts.
     pub problems: Vec<String>,
     pub notices: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub taps: Vec<super::TapFigures>,
     pub failures: Vec<Failure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Experience>,

@@ -100,6 +100,9 @@ pub async fn run(options: &Options, interrupts: &Interrupts, progress: &dyn Prog
     let by_weight = || Ok(session.running_cases().map(|case| case.weight).collect());
     let weights = stable.as_ref().map_or_else(by_weight, |stable| stable.mix(session))?;
     let think = options.think.or(stable.as_ref().and_then(|stable| stable.think));
+    if stable.is_none() {
+        crate::observe::check_switches(config, &all.environments)?;
+    }
     let shaped = &shaped::Shaped::start(options.network.as_deref(), &folder, plan).await?;
     let jmeter = &Installation::find()?;
     let results = &options.results.clone().unwrap_or_else(|| store::new_name(&folder.root));

@@ -14,6 +14,7 @@ use crate::{
     config::Config,
     environment::{Aspect, Environment, Finding, Scope},
     jmeter::{Installation, Job},
+    observe::Watch,
     output::Folder,
     process::Interrupts,
     results::{Evidence, Load, Run, Tally, Verdict, judge},
@@ -120,9 +121,13 @@ impl Runner<'_> {
     ) -> Result<(Run, Tally)> {
         let Self { jmeter, session, interrupts, progress, .. } = *self;
         let folder = store::folder_of(self.results, environment.map(|environment| environment.id.as_str()));
+        let watch = Watch::for_run(self.folder, self.config, session, self.origins, environment)?;
+        watch.announcements.iter().for_each(|line| progress.say(line));
+        // A tap's address may mean another machine to a remote engine.
+        let origins = if self.options.remote.is_empty() { &watch.origins } else { self.origins };
         let mut properties = match pilot {
-            Some(_) => settings::steered_properties(&load, self.think, self.origins),
-            None => settings::properties(&load, self.think, self.origins),
+            Some(_) => settings::steered_properties(&load, self.think, origins),
+            None => settings::properties(&load, self.think, origins),
         };
         if self.repeats_stable_load && pilot.is_none() {
             let users = shares::case_ids(session).into_iter().zip(shares::by_weight(load.users, &self.weights));
@@ -139,6 +144,7 @@ impl Runner<'_> {
         let measurement = Measurement { jmeter, job, load, session, stops_when_hopeless, crew, interrupts, progress };
         let (mut run, tally) = measurement.take().await?;
         self.shaped.iter().for_each(|shaped| shaped.compare(&mut run, &folder));
+        watch.report_to(&mut run);
 
         run.notices.extend(session.problems.iter().map(|problem| format!("the plan is not proven: {problem}")));
         let users = run.adaptation.as_ref().map_or(load.users, |adaptation| adaptation.adaptive.users_started());

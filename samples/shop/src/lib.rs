@@ -5,6 +5,7 @@
 mod pages;
 mod release;
 mod routes;
+pub mod services;
 mod store;
 
 pub use release::Release;

@@ -7,6 +7,9 @@ const DEFAULT_PORT: u16 = 18200;
 
 #[tokio::main]
 async fn main() -> io::Result<()> {
+    if std::env::args().nth(1).as_deref() == Some("services") {
+        return sample_shop::services::main(&std::env::args().skip(2).collect::<Vec<_>>()).await;
+    }
     let port = std::env::args().nth(1).map_or(Ok(DEFAULT_PORT), |port| port.parse());
     let usage =
         || io::Error::other("usage: sample-shop [PORT [RELEASE]], where port 0 is any, and the release is 1 or 2");

@@ -17,8 +17,8 @@ use crate::{
     store::{Faults, PRODUCTS, Shop, Visit, password_is_right, random_token},
 };
 
-type Fields = HashMap<String, String>;
-type Answer<T> = Result<T, StatusCode>;
+pub(crate) type Fields = HashMap<String, String>;
+pub(crate) type Answer<T> = Result<T, StatusCode>;
 
 pub fn router(shop: Shop) -> Router {
     Router::new()
@@ -42,10 +42,10 @@ pub fn router(shop: Shop) -> Router {
 }
 
 /// The visitor's session. One without gets a new one, on the sign-in page.
-struct Visitor {
-    shop: Shop,
-    id: String,
-    visit: Visit,
+pub(crate) struct Visitor {
+    pub shop: Shop,
+    pub id: String,
+    pub visit: Visit,
     faults: Faults,
     release: Release,
 }
@@ -76,11 +76,11 @@ impl FromRequestParts<Shop> for Visitor {
 }
 
 impl Visitor {
-    fn pages(&self) -> Pages<'_> {
+    pub fn pages(&self) -> Pages<'_> {
         Pages { visit: &self.visit, faults: &self.faults, release: self.release }
     }
 
-    fn check_form(&self, fields: &Fields) -> Answer<()> {
+    pub fn check_form(&self, fields: &Fields) -> Answer<()> {
         (self.faults.no_form_token || fields.get(self.release.token_field()) == Some(&self.visit.token))
             .then_some(())
             .ok_or(StatusCode::FORBIDDEN)
@@ -91,7 +91,7 @@ impl Visitor {
         Ok(self.pages().cart(id, self.items_in(id)?))
     }
 
-    fn items_in(&self, cart: &str) -> Answer<&[&'static str]> {
+    pub fn items_in(&self, cart: &str) -> Answer<&[&'static str]> {
         self.visit
             .cart
             .as_ref()
@@ -105,7 +105,7 @@ fn with_cookie(visit: &str, path: &str) -> Response {
     ([(header::SET_COOKIE, format!("visit={visit}; Path=/; HttpOnly"))], Redirect::to(path)).into_response()
 }
 
-fn field<'a>(fields: &'a Fields, name: &str) -> &'a str {
+pub(crate) fn field<'a>(fields: &'a Fields, name: &str) -> &'a str {
     fields.get(name).map_or("", String::as_str)
 }
 
@@ -163,7 +163,7 @@ async fn product(visitor: Visitor, Path(id): Path<u32>) -> Answer<Html<String>> 
     Ok(visitor.pages().product(id, product_name(id.into())?))
 }
 
-async fn add_to_cart(visitor: Visitor, headers: HeaderMap, Json(item): Json<Value>) -> Answer<Json<Value>> {
+pub(crate) async fn add_to_cart(visitor: Visitor, headers: HeaderMap, Json(item): Json<Value>) -> Answer<Json<Value>> {
     headers.get("x-request-token").filter(|token| *token == &visitor.visit.token).ok_or(StatusCode::FORBIDDEN)?;
     let name = product_name(item["product"].as_u64().unwrap_or_default())?;
     let mut state = visitor.shop.state();
