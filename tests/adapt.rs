@@ -59,13 +59,14 @@ impl Visit<'_> {
 struct Simulation {
     parameters: Parameters,
     limits: Json,
-    generator_users: u32,
+    /// Whether the generator is saturated, by the users and the second.
+    generator: fn(u32, u64) -> bool,
 }
 
 impl Simulation {
     fn new() -> Self {
         let parameters = Parameters { interval: Some(Duration::from_secs(3)), ..Parameters::default() };
-        Self { parameters, limits: json!([]), generator_users: u32::MAX }
+        Self { parameters, limits: json!([]), generator: |_, _| false }
     }
 
     /// `app` gives the time of an answer, and whether it is a success. Users pause for a second.
@@ -98,7 +99,7 @@ impl Simulation {
                 pilot.add(now, case, &Sample { label, elapsed, success, is_transaction: true, ..Sample::default() });
                 answers.pop();
             }
-            let is_saturated = users.iter().sum::<u32>() > self.generator_users;
+            let is_saturated = (self.generator)(users.iter().sum(), now / 1000);
             pilot.tick(now, Generator { is_behind: false, is_saturated });
             if pilot.is_over(now) {
                 break;
@@ -167,6 +168,14 @@ fn an_app_that_only_slows_down_or_hangs_is_saturated_too() {
 }
 
 #[test]
+fn times_that_grow_in_step_with_the_seeds_are_no_collapse() {
+    assert_found_capacities(&Simulation::new().run(|visit| {
+        let queued_ms = 80 * visit.users[1].min(10);
+        (if visit.case == 1 { queued_ms } else { visit.usual_ms() }, !visit.is_over_capacity())
+    }));
+}
+
+#[test]
 fn the_papers_rule_sees_slowness_only_through_a_time_limit() {
     let finding = |time_limit| {
         let mut simulation = Simulation::new();
@@ -215,8 +224,10 @@ fn the_ceiling_and_the_generator_are_never_the_apps_limit() {
     assert_eq!(capped.finding, Finding::Capped);
     assert_eq!(capped.intervals.iter().map(|interval| interval.next_users).max(), Some(101));
 
-    let found = Simulation { generator_users: 150, ..Simulation::new() }.run(refusing);
-    assert_eq!((found.adaptive.finding, found.stable_users.len()), (Finding::GeneratorSaturated, 0));
+    for generator in [|users, _| users > 150, |_, second| second % 30 < 3] {
+        let found = Simulation { generator, ..Simulation::new() }.run(refusing);
+        assert_eq!((found.adaptive.finding, found.stable_users.len()), (Finding::GeneratorSaturated, 0));
+    }
 }
 
 #[test]

@@ -39,16 +39,16 @@ class Counter(NamedTuple):
 
 # The slowest do not slow down at all, and two slow down without being among the five that do so most.
 COUNTERS = [
-    Counter("Archive", 50, 700, 200),
-    Counter("Basket", 3, 60, 44),
-    Counter("Catalogue", 8, 200, 200),
-    Counter("Delivery", 1, 30, 27),
-    Counter("Export", 50, 600, 200),
-    Counter("Feedback", 4, 70, 33),
-    Counter("Gifts", 9, 300, 200),
-    Counter("History", 2, 55, 38),
-    Counter("Invoice", 50, 500, 200),
-    Counter("Journal", 2, 45, 23),
+    Counter("Archive", 50, 1100, 200),
+    Counter("Basket", 3, 120, 44),
+    Counter("Catalogue", 8, 400, 200),
+    Counter("Delivery", 1, 60, 27),
+    Counter("Export", 50, 1000, 200),
+    Counter("Feedback", 4, 140, 33),
+    Counter("Gifts", 9, 600, 200),
+    Counter("History", 2, 110, 38),
+    Counter("Invoice", 50, 900, 200),
+    Counter("Journal", 2, 90, 23),
 ]
 SENSITIVE = sorted(COUNTERS, key=Counter.slowdown_ms)[len(COUNTERS) // 2 :]
 
@@ -89,17 +89,17 @@ def adapt(options: str) -> Any:
 
 
 def labels() -> Iterator[Figure]:
-    with ThreadPoolExecutor(2) as pool:
-        runs = list(pool.map(adapt, ["--duration 25s --max-users 100"] * 10))
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(adapt, ["--duration 30s --max-users 100"] * 10))
     right = sum(counter.name in run["sensitive"] for run in runs for counter in SENSITIVE)
     total = len(runs) * len(SENSITIVE)
-    yield f"labels: {right} of {total} right over ten runs of 25 s at 20/80 (target: 95%)", right >= 0.95 * total
+    yield f"labels: {right} of {total} right over ten runs of 30 s at 20/80 (target: 95%)", right >= 0.95 * total
 
 
 def limit() -> Iterator[Figure]:
     strategies = ["bisect", "min", "max", "random"]
     with ThreadPoolExecutor(len(strategies)) as pool:
-        runs = pool.map(adapt, (f"--duration 5m --interval 3s --strategy {strategy}" for strategy in strategies))
+        runs = pool.map(adapt, (f"--duration 4m --interval 4s --strategy {strategy}" for strategy in strategies))
         courses = {strategy: run["adaptive"] for strategy, run in zip(strategies, runs)}
     needed = {}
     for strategy, course in courses.items():

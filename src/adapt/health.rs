@@ -25,8 +25,11 @@ pub struct Health {
 impl Health {
     pub fn new(parameters: &Parameters, low: &Window, high: &Window) -> Self {
         let mut usual = high.clone();
+        // Behind a single worker the time grows in step with the users, which is no collapse yet.
+        let growth = 2.0 * f64::from(parameters.seed_users.1) / f64::from(parameters.seed_users.0);
         for (usual, low) in usual.0.iter_mut().flatten().zip(low.0.iter().flatten()) {
-            if usual.count == 0 || has_collapsed(*usual, *low) {
+            let outgrew_users = usual.mean_ms() > low.mean_ms().map(|low| low * growth);
+            if usual.count == 0 || (outgrew_users && has_collapsed(*usual, *low)) {
                 *usual = *low;
             }
         }

@@ -30,6 +30,7 @@ const REQUEST_TIMEOUT_MS: u64 = 60_000;
 const ENOUGH_SAMPLES: u64 = 10;
 /// It ends early when half of at least this many samples failed.
 const SAMPLES_OF_A_DISASTER: u64 = 20;
+const STRAINS_OF_A_HABIT: usize = 3;
 
 pub struct Setting {
     pub parameters: Parameters,
@@ -72,6 +73,8 @@ pub struct Pilot {
     tallies: Vec<Tally>,
     ranked: [Vec<Slowdown>; 2],
     held: Option<Users>,
+    /// The total users of each interval in which the generator was saturated.
+    strained_at: Vec<u32>,
     intervals: Vec<Interval>,
 }
 
@@ -115,6 +118,7 @@ impl Pilot {
             tallies: cases.iter().map(|_| Tally::default()).collect(),
             ranked: Default::default(),
             held: None,
+            strained_at: Vec::new(),
             intervals: Vec::new(),
             cases,
             setting,
@@ -235,6 +239,7 @@ impl Pilot {
             Stage::Adapting { health, .. } => {
                 let (reading, saturation) = self.read(health, window, generator);
                 self.was_silent = reading.is_silent;
+                self.strained_at.extend(generator.is_saturated.then(|| self.users.iter().sum::<u32>()));
                 if reading.is_healthy() {
                     self.held = Some(self.users.clone());
                 }
@@ -303,6 +308,13 @@ impl Pilot {
         self.cases.iter().map(|case| case.name.clone()).zip(users.iter().copied()).collect()
     }
 
+    /// One that keeps stalling near the load that was found has also slowed the intervals in which it seemed well.
+    fn is_generator_unreliable(&self, intervals: usize) -> bool {
+        let near = self.held.as_ref().map_or(u32::MAX, |held| held.iter().sum::<u32>() * 3 / 2);
+        let strained = self.strained_at.iter().filter(|users| **users <= near).count();
+        strained >= STRAINS_OF_A_HABIT.max(intervals / 20)
+    }
+
     pub fn adaptation(&self) -> Adaptation {
         let adapting = self.intervals.iter().filter(|interval| interval.phase == 2).collect_vec();
         let is_kept = |interval: &&&Interval| matches!(interval.decision, Decision::Hold | Decision::Wait);
@@ -311,6 +323,7 @@ impl Pilot {
         let finding = match (&self.stage, self.last_decision()) {
             (Stage::Adapting { controller, .. }, last) => match controller.finding() {
                 saturated @ Finding::GeneratorSaturated => saturated,
+                _ if self.is_generator_unreliable(adapting.len()) => Finding::GeneratorSaturated,
                 _ if last == Some(Decision::GiveUp) => Finding::NoStableLoad,
                 finding => stable_at.map_or(Finding::NotConverged, |_| finding),
             },
