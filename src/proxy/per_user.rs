@@ -212,11 +212,13 @@ impl Head {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::AtomicU64;
+    use std::sync::{Mutex, atomic::AtomicU64};
 
+    use statrs::statistics::Statistics;
     use tokio::time::Instant;
 
     use super::*;
+    use crate::{environment::Condition, network::Wait};
 
     #[tokio::test]
     async fn requests_reach_the_app_as_they_would_without_a_proxy() {
@@ -249,6 +251,31 @@ mod tests {
             server.write_all(&heard).await.unwrap();
             client.read_exact(&mut heard).await.unwrap();
             assert!((start.elapsed().as_secs_f64() - seconds).abs() < 0.02, "{:?}", start.elapsed());
+        }
+    }
+
+    /// The clock is paused, so this holds on any machine. `scripts/bench network` measures the same in real time.
+    #[tokio::test(start_paused = true)]
+    async fn delays_have_the_mean_and_deviation_of_the_model() {
+        for (rate, stations, lambda) in [(12, 10, 62.3), (6, 5, 70.0), (6, 50, 5.4)] {
+            let Wait { mean_us, sd_us, fit, .. } = Wait::under(Condition { rate, stations, lambda }).unwrap();
+            let seeded = Mutex::new(Rng::with_seed(1));
+            let wait =
+                Arc::new(move |_: &mut Rng| Duration::from_micros(fit.draw_us(&mut seeded.lock().unwrap()) as u64));
+            let [out, back] = Link { wait, bytes_per_second: 0 }.shapes(&Bandwidth::new(1 << 20));
+            let (mut server, far) = tokio::io::duplex(1);
+            let (mut client, mut delays) = (shaping::wrap(far, out, back), Vec::new());
+            for _ in 0..5000 {
+                let start = Instant::now();
+                client.write_u8(1).await.unwrap();
+                let heard = server.read_u8().await.unwrap();
+                server.write_u8(heard).await.unwrap();
+                client.read_u8().await.unwrap();
+                delays.push(start.elapsed().as_secs_f64() * 1e6);
+            }
+            let errors = [(&delays).mean() / mean_us - 1.0, (&delays).std_dev() / sd_us - 1.0];
+            println!("{mean_us:.0} us: {errors:.3?}");
+            assert!(errors.iter().all(|error| error.abs() < 0.1), "{mean_us}: {errors:?}");
         }
     }
 }
