@@ -88,7 +88,7 @@ impl Correlator<'_> {
             let (layers, inner_before) = lexer.layers_at(start);
             let near =
                 &text[start..text.floor_char_boundary(start + values[0].len() * MOST_EXPANSION + LONGEST_SURROUNDING)];
-            let in_url = within_url_piece(&inner_before).map(|piece| [layers.as_slice(), &[piece]].concat());
+            let in_url = within_url_piece(&inner_before).map(|inner| [layers.clone(), inner].concat());
             let by_url = in_url.into_iter().flat_map(|layers| readings(&layers, "-", near, &values[0]));
             let by_layers = by_url.chain(readings(&layers, &inner_before, near, &values[0]));
             // A page's quoting may be too odd for the lexer.

@@ -162,17 +162,17 @@ fn words_sent(sample: &Sample) -> Vec<String> {
     )
 }
 
-/// Those with a digit, or that look random.
+/// Those that are long, have a digit, or look random.
 fn telling_words(text: &str) -> Vec<String> {
     let words = WORD.find_iter(text).flat_map(|word| {
         let word = word.as_str();
-        [word.trim_end_matches('-'), word.trim_end_matches(['=', '-'])]
+        [word, word.trim_end_matches('-'), word.trim_end_matches(['=', '-'])]
             .into_iter()
             .chain(word.rsplit(['/', '-']).next())
             .chain(word.split_once('-').and_then(|(_, rest)| Some(rest.rsplit_once('-')?.0)))
     });
     let telling = words.filter(|word| {
-        is_token(word) || word.len() > 24 || (word.len() > 1 && word.contains(|c: char| c.is_ascii_digit()))
+        is_token(word) || word.len() > 12 || (word.len() > 1 && word.contains(|c: char| c.is_ascii_digit()))
     });
     telling.unique().take(MOST_OTHERS * 4).sorted_by_key(|word| !is_token(word)).map(str::to_owned).collect()
 }

@@ -11,6 +11,7 @@ use crate::{
         Correlator,
         shapes::{is_number, is_token, same, stems},
         sinks::{Sink, Site},
+        traffic::Aligned,
         variables,
     },
     value::{Generator, Text, Transform},
@@ -159,7 +160,10 @@ impl Correlator<'_> {
 
     /// A signature would change with the request.
     fn is_sent_again(&self, value: &str, sink: &Sink) -> bool {
-        self.traffic[sink.at + 1..].iter().take(256).any(|later| later.first().sent_text().contains(value))
+        let is_by_script = |line: &&str| !line.starts_with("referer: ") && !line.starts_with("cookie: ");
+        let holds =
+            |later: &Aligned| later.first().sent_text().lines().filter(is_by_script).any(|line| line.contains(value));
+        self.traffic[sink.at + 1..].iter().take(256).any(holds)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::layers::Layer;
+use super::layers::{Language, Layer, Lexer};
 use crate::value::{Cut, Transform, Until};
 
 /// How many bytes escaping can make of one.
@@ -13,11 +13,14 @@ const QUERY_STOPS: &str = "&#\"'<> \\";
 const WORD_STOPS: &str = ",;&\"'<>)]} \t\r\n\\";
 
 /// A value that starts in the middle of a path segment or a query's value is escaped with all of that.
-pub fn within_url_piece(before: &str) -> Option<Layer> {
+pub fn within_url_piece(before: &str) -> Option<Vec<Layer>> {
     let is_url = (before.starts_with('/') || before.starts_with("http")) && !before.contains(char::is_whitespace);
     let stops = if before.contains(['?', '#']) { QUERY_STOPS } else { PATH_STOPS };
-    (is_url && before.ends_with(['-', '_', '.', ':', '~']))
-        .then(|| Layer { until: Until::AnyOf(stops.to_owned()), decode: Some(Transform::UrlDecode) })
+    let piece = Transform::UrlDecode.apply(before.rsplit(['/', '=', '&']).next().filter(|_| is_url)?, None)?;
+    let (quotings, _) = Lexer::new(&piece, Language::of_text(&piece)).layers_at(piece.len());
+    let escaping = Layer { until: Until::AnyOf(stops.to_owned()), decode: Some(Transform::UrlDecode) };
+    (!quotings.is_empty() || piece.ends_with(['-', '_', '.', ':', '~', '|']))
+        .then(|| [vec![escaping], quotings].concat())
 }
 
 /// The ways to end and decode the value at the start of `rest`, the one that its place calls for first.

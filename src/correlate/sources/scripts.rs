@@ -6,11 +6,7 @@ use regex::Regex;
 
 use super::Doubt;
 use crate::{
-    correlate::{
-        Correlator,
-        shapes::whole_occurrences,
-        sinks::{Sink, Site},
-    },
+    correlate::{Correlator, shapes::whole_occurrences, sinks::Sink},
     value::Transform::{self, Unpad, UrlSafe},
 };
 
@@ -58,7 +54,6 @@ impl<'a> Correlator<'a> {
         let lacks_padding = values.iter().any(|value| value.len() % 4 != 0);
         let is_for_urls = has(&['-', '_'])
             || lacks_padding
-            || (sink.site == Site::Path && !has(&['=']))
             || self.code_about(sink).iter().any(|code| TO_URL_ALPHABET.is_match(code));
         let mut dialects = vec![vec![], vec![UrlSafe, Unpad], vec![UrlSafe], vec![Unpad]];
         if is_for_urls {
