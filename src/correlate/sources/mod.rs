@@ -160,7 +160,9 @@ impl Correlator<'_> {
                 Demand::OwnWrite => same_key && own_write,
                 Demand::OwnRow => candidate.by_row,
             };
-            (is_enough && !self.sources.rejected.contains(explanation)).then_some((rank, explanation))
+            // Where a better source has failed, a count that passes only shows that the app takes any number.
+            let is_worth_a_try = rank.is_no_count || self.sources.rejected.is_empty();
+            (is_enough && is_worth_a_try && !self.sources.rejected.contains(explanation)).then_some((rank, explanation))
         });
         let (rank, best) = judged.rev().max_by_key(|(rank, _)| *rank)?;
         let index = self.variables.define(Definition::Extracted(best.clone()), values, &sink.key);
