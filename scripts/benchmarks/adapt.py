@@ -89,7 +89,7 @@ def adapt(options: str) -> Any:
 
 
 def labels() -> Iterator[Figure]:
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(2) as pool:
         runs = list(pool.map(adapt, ["--duration 30s --max-users 100"] * 10))
     right = sum(counter.name in run["sensitive"] for run in runs for counter in SENSITIVE)
     total = len(runs) * len(SENSITIVE)

@@ -80,9 +80,14 @@ impl Remote {
     pub(super) fn arguments(&self, properties: &[(String, String)]) -> Vec<String> {
         // Engines write the properties that they are sent into their logs.
         let shared = properties.iter().filter(|(name, _)| !name.starts_with("server.") && !name.starts_with("client."));
-        // By default an engine holds samples back for up to a minute.
-        let own = ["-Jmode=StrippedAsynch".to_owned(), "-R".to_owned(), self.hosts.iter().join(",")];
-        shared.map(|(name, value)| format!("-G{name}={value}")).chain(own).collect()
+        // By default an engine holds samples back for up to a minute. The asynchronous modes would leave it busy for
+        // good when the client dies.
+        let own = ["-Jmode=StrippedBatch", "-Jtime_threshold=100", "-R"].map(String::from);
+        shared
+            .map(|(name, value)| format!("-G{name}={value}"))
+            .chain(own)
+            .chain([self.hosts.iter().join(",")])
+            .collect()
     }
 }
 
