@@ -91,7 +91,7 @@ three </textarea><button onclick="return confirm('Sure?')">Save</button></form>
 }
 
 #[test]
-fn streams_and_other_sites_are_listed_and_chained_calls_stay_with_their_step() {
+fn streams_are_opened_other_sites_listed_and_chained_calls_stay_with_their_step() {
     let other = Server::start(Router::new().route("/ad.js", get(async || "")));
     let html = format!(
         r#"<script src="http://ads.test:{}/ad.js"></script><img src=/missing.png><button id=go>Go</button><a href=/>Again</a>
@@ -114,17 +114,15 @@ fn streams_and_other_sites_are_listed_and_chained_calls_stay_with_their_step() {
     );
 
     let arguments = ["convert", "test.side", "--out", "out", "--replays", "1", "--resolve", "ads.test=127.0.0.1"];
-    work.loadsmith(&arguments)
-        .exits(0)
-        .says("a stream that never ends\n    GET /events")
-        .says("never answered\n    GET /poll")
-        .says("http://ads.test");
+    work.loadsmith(&arguments).exits(0).says("never answered\n    GET /poll").says("http://ads.test");
     server.take_received();
     other.take_received();
     let samples = jmeter(&work.path("out"), &[]).all_pass();
 
-    let targets = server.take_received().into_iter().map(|request| request.target).join(" ");
-    assert_eq!(targets, "/ /missing.png /chain/c /chain/b /chain/a /");
+    let targets = server.take_received().into_iter().map(|request| request.target);
+    let (streams, others): (Vec<_>, Vec<_>) = targets.partition(|target| target == "/events");
+    assert!(!streams.is_empty());
+    assert_eq!(others.join(" "), "/ /missing.png /chain/c /chain/b /chain/a /");
     assert!(samples.labelled("click go")[0]["responseMessage"].contains("in transaction : 3,"));
     assert!(other.take_received().is_empty());
 }
