@@ -43,6 +43,8 @@ pub fn readings<'a>(
     let mut ends: Vec<(Option<Until>, Vec<Transform>)> = Vec::new();
     match before.chars().next_back() {
         Some('/') => ends.push((Some(any_of(PATH_STOPS)), vec![UrlDecode])),
+        // All of a header, say. Percent-encoding leaves quotes and brackets as they are.
+        None if layers.is_empty() => ends.push((Some(any_of("\r\n")), Vec::new())),
         _ if is_query_value => {
             let stops =
                 if before.contains(['?', '#', '&']) || !before.contains(';') { QUERY_STOPS } else { PATH_STOPS };
