@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 LOADSMITH = Path(os.environ.get("CARGO_TARGET_DIR", "target"), "release/loadsmith").resolve()
-REQUEST = re.compile(rb"(GET|POST|PUT|PATCH|DELETE|OPTIONS|HEAD) (/\S*) HTTP/1\.1\r\n((?:[^\r\n]+\r\n)*)")
+REQUEST = re.compile(rb"(GET|POST|PUT|PATCH|DELETE|OPTIONS|HEAD) (/\S*) HTTP/1\.[01]\r\n((?:[^\r\n]+\r\n)*)")
 PRIMARY = re.compile(rb"(?i)sec-fetch-dest: (document|iframe|empty)")
 
 # Whether it is primary, then its method and target.
