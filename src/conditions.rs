@@ -21,7 +21,6 @@ use crate::{
     },
     network_file::Saved,
     output::Folder,
-    recording::Bodies,
     results::read_samples,
     stored,
 };
@@ -180,7 +179,7 @@ pub fn steps(folder: &Folder, baseline: Option<&Path>) -> Result<Vec<Step>> {
         let steps = network::steps(&session, &config.workload, Source::Baseline(&read_baseline(path)?));
         (steps, format!("{} has no time and size of any of the session's actions", path.display()))
     } else {
-        let mut bodies = Bodies::default();
+        let mut bodies = crate::spool::bodies();
         let tests = folder.recordings(&mut bodies)?;
         let steps = network::steps(&session, &config.workload, Source::Recordings(&tests, &bodies));
         (steps, format!("{} has no recordings to take sizes and times from", folder.root.display()))

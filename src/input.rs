@@ -1,6 +1,13 @@
 //! Reads the user's files as text, within stated limits.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    path::Path,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 
 use crate::{Error, Result};
 
@@ -8,6 +15,8 @@ pub const LARGEST_SCRIPT: u64 = 64 << 20;
 pub const LARGEST_SETTINGS: u64 = 4 << 20;
 /// For data pools, sessions and recordings.
 pub const LARGEST_DATA: u64 = 512 << 20;
+/// Also for its content, if it is gzipped.
+const LARGEST_HAR: u64 = 4 << 30;
 
 pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let unreadable = |cause| Error::file("read", path, cause);
@@ -27,22 +36,16 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     text_of(path, &read_bytes(path, limit)?)
 }
 
-/// Like [`read_text`], of a file that may be gzipped. The limit is for its content.
-pub fn read_gzipped_text(path: &Path, limit: u64) -> Result<String> {
-    let bytes = read_bytes(path, limit)?;
-    if !bytes.starts_with(b"\x1f\x8b") {
-        return text_of(path, &bytes);
+/// The text of a HAR that may be gzipped, to be read piece by piece.
+pub fn open_har(path: &Path) -> Result<impl Read + use<>> {
+    let unreadable = |cause| Error::file("read", path, cause);
+    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+    if file.get_ref().metadata().map_err(unreadable)?.len() > LARGEST_HAR {
+        return Err(Error::file("read", path, format!("it is over the limit of {} GiB", LARGEST_HAR >> 30)));
     }
-    // The size is counted first, so that a bomb fills no memory.
-    let content = || flate2::read::MultiGzDecoder::new(bytes.as_slice()).take(limit + 1);
-    let damaged = |cause| Error::file("unpack", path, cause);
-    let size = std::io::copy(&mut content(), &mut std::io::sink()).map_err(damaged)?;
-    if size > limit {
-        return Err(Error::file("unpack", path, format!("its content is over the limit of {} MiB", limit >> 20)));
-    }
-    let mut plain = Vec::with_capacity(size as usize);
-    content().read_to_end(&mut plain).map_err(damaged)?;
-    text_of(path, &plain)
+    let is_gzipped = file.fill_buf().map_err(unreadable)?.starts_with(b"\x1f\x8b");
+    let content: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(content.take(LARGEST_HAR)))
 }
 
 pub fn text_of(path: &Path, bytes: &[u8]) -> Result<String> {

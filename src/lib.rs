@@ -39,6 +39,7 @@ pub mod run;
 pub mod scope;
 pub mod script;
 pub mod session;
+mod spool;
 pub mod stored;
 pub mod tap;
 pub mod value;

@@ -45,9 +45,8 @@ pub fn stems(key: &str) -> Vec<String> {
 
 /// Whether two names are the same but for letter case and punctuation.
 pub fn same_name(a: &str, b: &str) -> bool {
-    let letters =
-        |name: &str| -> String { name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect() };
-    a == b || (letters(a) == letters(b) && !letters(a).is_empty())
+    let letters = |name| str::chars(name).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+    a == b || (letters(a).eq(letters(b)) && letters(a).next().is_some())
 }
 
 /// Whether a field or a column is called as passwords are.

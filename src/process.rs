@@ -8,14 +8,20 @@ use std::{
         Arc, LazyLock,
         atomic::{AtomicUsize, Ordering},
     },
+    time::Duration,
 };
 
 use regex::Regex;
+use tokio::task::JoinHandle;
 
 use crate::{Error, Fault, Result};
 
 static VERSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?m)(?:^[^\[\n]*?[ "])(\d+(?:\.\d+)+)"#).expect("valid"));
+
+const TIME_TO_NOTICE: Duration = Duration::from_millis(500);
+
+static LIVE_TREES: AtomicUsize = AtomicUsize::new(0);
 
 /// A child and all that it starts. Dropping it ends them.
 pub struct ProcessTree {
@@ -29,7 +35,9 @@ impl ProcessTree {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         platform::prepare(command);
         let mark = format!("LOADSMITH_TREE_{}", uuid::Uuid::new_v4().simple());
-        Ok(Self { child: command.env(&mark, "1").stdin(Stdio::null()).spawn()?, mark, is_released: false })
+        let child = command.env(&mark, "1").stdin(Stdio::null()).spawn()?;
+        LIVE_TREES.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { child, mark, is_released: false })
     }
 
     pub fn take_stdout(&mut self) -> Option<ChildStdout> {
@@ -56,6 +64,7 @@ impl Drop for ProcessTree {
         if !self.is_released {
             platform::end_tree(&mut self.child, &self.mark);
         }
+        LIVE_TREES.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -86,12 +95,31 @@ impl Interrupts {
 }
 
 /// Runs `work` until it ends or the user interrupts. Dropping it ends the processes that it started.
+///
+/// Work that only computes does not notice, so the program is then ended for it. Output is safe from that at any moment.
 pub async fn interruptible<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let interrupted = async { platform::Signals::new().ok()?.next().await };
+    let mut signals = platform::Signals::new().map_err(|cause| Error::input(format!("cannot start: {cause}")))?;
+    let (interrupt, interrupted) = tokio::sync::oneshot::channel();
+    let interruption = || Error::new(Fault::Interrupted, "interrupted");
+    let watch: JoinHandle<Option<()>> = tokio::spawn(async move {
+        signals.next().await?;
+        interrupt.send(()).ok()?;
+        loop {
+            tokio::time::sleep(TIME_TO_NOTICE).await;
+            if LIVE_TREES.load(Ordering::Relaxed) == 0 {
+                eprintln!("{}", interruption().message);
+                std::process::exit(interruption().exit_code().into());
+            }
+        }
+    });
+    let mut work = std::pin::pin!(work);
     tokio::select! {
         biased;
-        Some(()) = interrupted => Err(Error::new(Fault::Interrupted, "interrupted")),
-        result = work => result,
+        Ok(()) = interrupted => {
+            watch.abort();
+            Err(interruption())
+        }
+        result = &mut work => result,
     }
 }
 
@@ -141,6 +169,14 @@ pub fn is_root() -> bool {
 
 pub fn restrict_to_owner(path: &Path) -> io::Result<()> {
     platform::restrict_to_owner(path)
+}
+
+/// A new file that only its owner can read.
+pub fn create_private(path: &Path) -> io::Result<std::fs::File> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path)
 }
 
 /// Makes two folders change places in one step, where the system can.

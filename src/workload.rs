@@ -26,8 +26,8 @@ pub struct Workload {
     pub think: Option<Duration>,
     pub rate: Option<Rate>,
     pub pool: PoolUse,
-    /// The run's first write is answered before other users send theirs, as apps set themselves up on first use.
-    pub first_write_alone: bool,
+    /// Each request is answered once before other users send it, as apps set themselves up on first use.
+    pub first_use_alone: bool,
 }
 
 impl Default for Workload {
@@ -41,7 +41,7 @@ impl Default for Workload {
             think: None,
             rate: None,
             pool: PoolUse::Cycle,
-            first_write_alone: true,
+            first_use_alone: true,
         }
     }
 }

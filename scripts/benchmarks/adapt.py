@@ -11,19 +11,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.request import urlopen
 
+from common import Figure, run_parts
+
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", "target"), "release")
 PROGRAMS = Path(os.environ.get("LOADSMITH_PROGRAMS", RELEASE)).resolve()
 SHOP = Path("samples/shop").resolve()
 HIGH_SEED = 10
-
-Figure = tuple[str, bool]
 
 
 class Counter(NamedTuple):
@@ -196,16 +196,4 @@ def hold() -> Iterator[Figure]:
     yield f"cost: {cores:.2f} cores and {memory:.0f} MiB, at {run['total']['per_s']:.0f} requests a second", True
 
 
-def main() -> int:
-    parts: dict[str, Callable[[], Iterator[Figure]]] = {part.__name__: part for part in (labels, limit, remote, hold)}
-    chosen = sys.argv[1:] or list(parts)
-    if not set(chosen) <= set(parts):
-        sys.exit(f"usage: scripts/bench adapt [{' '.join(parts)}]")
-    figures = [figure for name in chosen for figure in parts[name]()]
-    for text, is_met in figures:
-        print(text if is_met else f"MISSED {text}")
-    return 0 if all(is_met for _, is_met in figures) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+sys.exit(run_parts({part.__name__: part for part in (labels, limit, remote, hold)}))

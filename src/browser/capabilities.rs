@@ -5,13 +5,11 @@ use std::path::Path;
 use fantoccini::wd::Capabilities;
 use serde_json::{Value, json};
 
-use super::Kind;
+use super::{Kind, PAGE_LOAD_TIMEOUT};
 use crate::{
     process,
     proxy::{Proxy, REFUSED_HOST},
 };
-
-const PAGE_LOAD_TIMEOUT_MS: u32 = 60_000;
 
 const SWITCHES: &[&str] = &[
     "--disable-quic",
@@ -73,7 +71,7 @@ impl Wishes<'_> {
             ("browserName".to_owned(), json!(self.kind.traits().browser_name)),
             (self.kind.traits().options.to_owned(), options),
             ("unhandledPromptBehavior".to_owned(), json!("ignore")),
-            ("timeouts".to_owned(), json!({ "pageLoad": PAGE_LOAD_TIMEOUT_MS })),
+            ("timeouts".to_owned(), json!({ "pageLoad": PAGE_LOAD_TIMEOUT.as_millis() })),
         ]))
     }
 

@@ -42,6 +42,11 @@ impl Launch {
         self.listen.unwrap_or(ANY_PORT)
     }
 
+    /// Whether a second browser can wait beside the one at work: a grid may have no room, and a fixed port serves one.
+    pub fn has_room_for_a_spare(&self) -> bool {
+        self.grid.is_none() && !self.is_visible && self.proxy_address().port() == 0
+    }
+
     /// Refuses a grid whose browsers could not reach the proxy.
     pub fn check_grid(&self) -> Result<()> {
         match self.grid.as_ref().and_then(Url::host_str).filter(|host| !is_loopback(host) && self.listen.is_none()) {

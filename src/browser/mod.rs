@@ -39,13 +39,13 @@ use crate::{
 };
 
 const DEFAULT_WINDOW: (u32, u32) = (1280, 1024);
+const PAGE_LOAD_TIMEOUT: Duration = Duration::from_secs(60);
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// For what is asked of a browser that may have stopped answering.
 const LAST_WORD_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Settings<'a> {
     pub launch: &'a Launch,
-    pub route: &'a Route,
     pub base_url: Option<&'a Url>,
     /// How long a step waits for its element.
     pub wait: Duration,
@@ -77,12 +77,32 @@ impl From<Error> for Failure {
     }
 }
 
-pub async fn record(test: &Test, settings: &Settings<'_>, on_step: &dyn Fn(&Command)) -> Result<Replayed, Failure> {
+/// A browser with a fresh profile and a proxy of its own. Dropping it ends both.
+pub struct Browser {
+    client: Client,
+    driver: Driver,
+    proxy: Proxy,
+    window: (u32, u32),
+}
+
+impl Browser {
+    pub async fn start_for(test: &Test, launch: &Launch, route: &Route) -> Result<Self> {
+        let proxy = Proxy::start(route, launch.proxy_address())?;
+        let window = first_window_size(test);
+        let driver = Driver::start(launch, launch.kind(), route).await?;
+        let client = connect(&driver, driver.wishes(&proxy).for_replay(window)).await?;
+        Ok(Self { client, driver, proxy, window })
+    }
+}
+
+pub async fn record(
+    browser: Browser,
+    test: &Test,
+    settings: &Settings<'_>,
+    on_step: &dyn Fn(&Command),
+) -> Result<Replayed, Failure> {
     let Settings { launch, pool, row, .. } = *settings;
-    let proxy = Proxy::start(settings.route, launch.proxy_address())?;
-    let window = first_window_size(test);
-    let driver = Driver::start(launch, launch.kind(), settings.route).await?;
-    let client = connect(&driver, driver.wishes(&proxy).for_replay(window)).await?;
+    let Browser { client, driver, proxy, window } = browser;
     let mut runner = Runner::new(&client, &proxy.traffic, settings, driver.kind, window);
     let outcome = match runner.play(test, on_step).await {
         Ok(()) => {

@@ -35,6 +35,9 @@ impl From<CmdError> for Setback {
             | ErrorStatus::MoveTargetOutOfBounds
             | ErrorStatus::NoSuchFrame
             | ErrorStatus::NoSuchAlert => Self::Passing(message),
+            ErrorStatus::Timeout => {
+                Self::Final(format!("the page did not load within {} s", super::PAGE_LOAD_TIMEOUT.as_secs()))
+            }
             // Chromium reports an element of a page that is being left as an unknown error.
             ErrorStatus::UnknownError if message.contains("inspector error") => Self::Passing(message),
             _ if message.contains("aborted by navigation") || message.contains("ocument was unloaded") => {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{
-    Kind, Picture, Settings,
+    Kind, LAST_WORD_TIMEOUT, PAGE_LOAD_TIMEOUT, Picture, Settings,
     dialogs::Answers,
     gestures::Hands,
     page::{Setback, retry},
@@ -63,7 +63,26 @@ impl<'a> Runner<'a> {
     }
 
     /// `step` has the command's place in the flow.
-    pub async fn step(&mut self, command: &Command, mut step: Step) -> Result<()> {
+    pub async fn step(&mut self, command: &Command, step: Step) -> Result<()> {
+        let own_time = match &command.operation {
+            Operation::Pause(length) => Duration::from_millis(self.number(length)?),
+            Operation::Wait(_, limit) | Operation::AwaitWindow(_, limit) | Operation::AwaitPage(limit) => {
+                limit.unwrap_or_default()
+            }
+            _ => command.opens_window.as_ref().map(|(_, limit)| *limit).unwrap_or_default(),
+        };
+        let limit = own_time.saturating_add(self.wait.saturating_mul(2)).saturating_add(PAGE_LOAD_TIMEOUT * 3);
+        let (traffic, inspected) = (self.traffic, self.inspected);
+        // A driver can wait for ever on a browser that is stuck, as after half a page.
+        let problem = tokio::select! {
+            outcome = self.step_however_long(command, step) => return outcome,
+            () = traffic.page_broke_off(inspected) => "the answer to a page broke off".to_owned(),
+            () = tokio::time::sleep(limit) => format!("the browser has not answered for {} s", limit.as_secs()),
+        };
+        Err(self.failed_page().unwrap_or_else(|| Error::failed(problem)))
+    }
+
+    async fn step_however_long(&mut self, command: &Command, mut step: Step) -> Result<()> {
         let operation = &command.operation;
         let target = self.target_of(operation);
         let found = self.settle_before(operation, target.as_ref()).await;
@@ -94,7 +113,7 @@ impl<'a> Runner<'a> {
     /// After the last step.
     pub async fn finish(&mut self) {
         self.traffic.settle().await;
-        self.take_picture().await;
+        let _ = tokio::time::timeout(LAST_WORD_TIMEOUT, self.take_picture()).await;
     }
 
     fn target_of(&self, operation: &Operation) -> Option<Target> {

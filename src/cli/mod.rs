@@ -6,6 +6,7 @@ mod compare;
 mod convert;
 mod diff;
 mod doctor;
+mod manual;
 mod network;
 mod observe;
 mod progress;
@@ -18,7 +19,7 @@ mod summary;
 mod table;
 mod verify;
 
-use std::{ffi::OsString, io::Write, process::ExitCode};
+use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
@@ -61,6 +62,10 @@ enum Command {
     Observe(Box<observe::Command>),
     /// Say which programs are missing, and how to get them
     Doctor,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    Man { folder: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -84,6 +89,8 @@ pub fn main() -> ExitCode {
             Command::Network(command) => network::run(command, out),
             Command::Observe(command) => observe::run(*command, out).await,
             Command::Doctor => Ok(doctor::run(out)),
+            Command::Completions { shell } => Ok(manual::completions(Cli::command(), shell, out)),
+            Command::Man { folder } => manual::pages(Cli::command(), &folder),
         }
     };
     let runtime = tokio::runtime::Runtime::new().map_err(|cause| Error::input(format!("cannot start: {cause}")));

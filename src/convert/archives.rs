@@ -12,7 +12,7 @@ use crate::{
     data::Pool,
     har::{self, Har},
     infer::{self, Mark, Pauses},
-    input::{LARGEST_DATA, read_gzipped_text},
+    input::open_har,
     names::{masked_path, site},
     recording::{Bodies, Recording},
 };
@@ -20,7 +20,9 @@ use crate::{
 const LISTED_RESPONSES: usize = 5;
 
 /// One journey, from a HAR and perhaps its twin.
+#[derive(Default)]
 pub struct Archive {
+    name: String,
     pub recordings: Vec<Recording>,
     notices: Vec<String>,
     /// The requests whose response could have supplied a value, and has no body.
@@ -44,13 +46,12 @@ pub fn name_of(path: &Path) -> String {
 
 impl Reader<'_> {
     pub fn read(&mut self, name: &str, paths: &[&PathBuf]) -> Result<Archive> {
-        let mut archive = Archive { recordings: Vec::new(), notices: Vec::new(), bodiless: Vec::new() };
+        let mut archive = Archive { name: name.to_owned(), ..Archive::default() };
         for path in paths {
             // The name comes from the HAR, so it is never taken for a path.
             let uploads = |name: &str| read_upload(&find_upload(upload_name(name), self.folders)?).ok();
-            let text = read_gzipped_text(path, LARGEST_DATA)?;
             let Har { exchanges, pages, bodiless, lost_files, notices } =
-                har::read(&path.to_string_lossy(), &text, &uploads, self.bodies)?;
+                har::read(&path.to_string_lossy(), open_har(path)?, &uploads, self.bodies)?;
             let mut recording = infer::recording(name, exchanges);
             // Chrome gives a page's URL as its title.
             let mark = |(time, title): (_, String)| {
@@ -87,7 +88,7 @@ fn could_supply(recording: &Recording, at: usize) -> Option<String> {
 
 impl Archive {
     pub fn name(&self) -> &str {
-        &self.recordings[0].test
+        &self.name
     }
 
     /// Adds what is wrong with the HAR to the notes of its test case. Returns why values may have no source.

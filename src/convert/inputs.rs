@@ -200,7 +200,7 @@ impl Loaded {
         let config = folder.config()?;
         let rows = Rows::new(folder, &config, &pool.name(), key_columns);
 
-        let (folders, mut bodies) = (options.folders(&options.scripts), Bodies::default());
+        let (folders, mut bodies) = (options.folders(&options.scripts), crate::spool::bodies());
         let mut reader = archives::Reader {
             pool: &mut pool,
             base_url: options.base_url.as_ref(),

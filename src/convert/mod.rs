@@ -34,7 +34,6 @@ use crate::{
     decisions,
     infer::Recorded,
     output::{self, Change, Files, Folder, Standing},
-    recording::Bodies,
     session, stored,
 };
 
@@ -46,7 +45,9 @@ pub trait Progress {
 
 pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let folder = Folder::open(&options.out)?;
-    let loaded = Loaded::read(options, &folder)?;
+    let mut loaded = Loaded::read(options, &folder)?;
+    let mut bodies = std::mem::take(&mut loaded.bodies);
+    let archived = loaded.archives.iter_mut().map(|archive| std::mem::take(&mut archive.recordings)).collect_vec();
     let scripts = Scripts::read(&options.output, folder.manifest.is_good(), &folder, &loaded.config)?;
     // What the tester edited and then gave as input is not lost by being written again.
     let may_overwrite = |folder: &Folder, path: &str| {
@@ -57,9 +58,9 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
     };
     folder.refuse_edits(&|path| !may_overwrite(&folder, path))?;
 
-    let mut bodies = Bodies::default();
-    let Recorded { tests, mut failures, notices } =
+    let Recorded { mut tests, mut failures, notices } =
         recording::record(options, &loaded, &folder, &mut bodies, progress).await?;
+    tests.extend(archived);
     let Proven { mut correlated, proofs } =
         proving::correlate_and_prove(options, &loaded, &tests, !failures.is_empty(), &bodies, progress).await?;
     failures.append(&mut correlated.failures);
@@ -97,7 +98,7 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
         files,
         replaces: &|_| true,
         describe: &|manifest| (manifest.inputs, manifest.standing) = (inputs.clone(), standing),
-        recordings: Some(output::recording_files(&tests, &bodies)),
+        recordings: Some((&tests, &bodies)),
         may_overwrite: &|path| may_overwrite(destination, path),
     })?;
     folder.create_config()?;

@@ -1,4 +1,4 @@
-//! Gets the recordings of every test: from a browser, a program, a HAR, or the last conversion.
+//! Gets the recordings of every test that is no HAR: from a browser, a program, or the last conversion.
 
 use itertools::Itertools;
 
@@ -22,16 +22,13 @@ pub async fn record(
     bodies: &mut Bodies,
     progress: &dyn Progress,
 ) -> Result<Recorded> {
-    bodies.clone_from(&loaded.bodies);
-    let mut recorded = match &options.program {
+    match &options.program {
         _ if options.from_recordings => {
-            Recorded { tests: chosen_of_stored(options, loaded, folder, bodies)?, ..Recorded::default() }
+            Ok(Recorded { tests: chosen_of_stored(options, loaded, folder, bodies)?, ..Recorded::default() })
         }
-        Some(program) => of_program(program, options, loaded, folder, bodies, progress).await?,
-        None => replays::record(options, loaded, folder, bodies, progress).await?,
-    };
-    recorded.tests.extend(loaded.archives.iter().map(|archive| archive.recordings.clone()));
-    Ok(recorded)
+        Some(program) => of_program(program, options, loaded, folder, bodies, progress).await,
+        None => replays::record(options, loaded, folder, bodies, progress).await,
+    }
 }
 
 /// With `--test`, the folder's other test cases stay as they were recorded.

@@ -2,7 +2,7 @@
 
 use std::{num::NonZero, path::PathBuf};
 
-use futures_util::future::try_join_all;
+use futures_util::future::{OptionFuture, join, try_join_all};
 use itertools::Itertools;
 use url::Url;
 
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Error, Fault, Result,
-    browser::{self, Failure, Replayed, Settings},
+    browser::{self, Browser, Failure, Replayed, Settings},
     infer::{self, Recorded},
     output::Folder,
     recording::Bodies,
@@ -43,9 +43,10 @@ pub async fn record(
     let lanes = lanes(options, loaded).min(tests.len()).max(1);
     let replayer = Replayer { options, loaded, progress, lanes };
     let lane = async |lane: usize| {
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut spare) = (Vec::new(), None);
         for (index, (located, test)) in tests.iter().enumerate().skip(lane).step_by(lanes) {
-            match replayer.replays(located, test, lane).await {
+            let next_test = tests.get(index + lanes).map(|(_, next)| *next);
+            match replayer.replays(located, (test, next_test), lane, &mut spare).await {
                 Err(Failure { error, .. }) if error.fault != Fault::Failed => return Err(error),
                 outcome => outcomes.push((index, *test, outcome)),
             }
@@ -103,7 +104,7 @@ fn lanes(options: &Options, loaded: &Loaded) -> usize {
 fn add(recorded: &mut Recorded, replays: Vec<Replayed>, all: &mut Bodies) {
     let mut recordings = Vec::new();
     for Replayed { recording, bodies, notices } in replays {
-        bodies.iter().for_each(|(_, body)| drop(all.add(body.clone())));
+        all.add_all(&bodies);
         let notices = notices.iter().map(|notice| format!("test \"{}\": {notice}", recording.test));
         recorded.notices = recorded.notices.drain(..).chain(notices).unique().collect();
         recordings.push(recording);
@@ -115,19 +116,21 @@ fn add(recorded: &mut Recorded, replays: Vec<Replayed>, all: &mut Bodies) {
 
 impl Replayer<'_> {
     /// Each lane has rows of its own, so that no two browsers are one user at once.
+    /// While one browser plays, the next one starts as the `spare`.
     async fn replays(
         &self,
         (script, folders, base_url): &Located,
-        test: &Test,
+        (test, next_test): (&Test, Option<&Test>),
         lane: usize,
+        spare: &mut Option<Browser>,
     ) -> Result<Vec<Replayed>, Failure> {
         let Self { options, loaded, progress, lanes } = *self;
         let count = options.replays;
+        let start = |test| Browser::start_for(test, &options.launch, &loaded.trust.route);
         let mut replays = Vec::new();
         for (row, number) in loaded.rows.for_replays(&loaded.pool, lane * count, count)?.into_iter().zip(1..) {
             let settings = Settings {
                 launch: &options.launch,
-                route: &loaded.trust.route,
                 base_url: base_url.as_ref(),
                 wait: options.wait,
                 folders,
@@ -145,7 +148,17 @@ impl Replayer<'_> {
                     progress.step(&command.label());
                 }
             };
-            replays.push(browser::record(test, &settings, &on_step).await?);
+            let browser = match spare.take() {
+                Some(browser) => browser,
+                None => start(test).await?,
+            };
+            let next =
+                if number < count { Some(test) } else { next_test }.filter(|_| options.launch.has_room_for_a_spare());
+            let (replayed, started) =
+                join(browser::record(browser, test, &settings, &on_step), OptionFuture::from(next.map(start))).await;
+            // A failed test has no further replay, and a failed start is tried again when its browser is needed.
+            *spare = started.and_then(Result::ok).filter(|_| replayed.is_ok());
+            replays.push(replayed?);
         }
         Ok(replays)
     }

@@ -85,7 +85,7 @@ impl Summary {
     /// The folder's recordings are read only if they are needed, and may be missing or damaged.
     pub(super) fn show_stored_divergences(&mut self, session: &Session, folder: &Folder) {
         if !self.problems.is_empty() {
-            let mut bodies = Bodies::default();
+            let mut bodies = crate::spool::bodies();
             let tests = folder.recordings(&mut bodies).unwrap_or_default();
             self.show_divergences(session, &tests, &bodies);
         }

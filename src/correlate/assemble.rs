@@ -93,9 +93,12 @@ impl Draft<'_> {
             let of_this_action = |earlier: &usize| self.traffic[*earlier].step >= aligned.step;
             // When a browser gets round to an icon or a lazy image is a race, and the page is what caused it.
             let file_name = aligned.first().reply.url.path().rsplit('/').next().unwrap_or_default();
+            let referrer = aligned.first().exchange.headers.get("referer").unwrap_or_default();
+            let is_from_style_sheet = referrer.split('?').next().is_some_and(|path| path.ends_with(".css"));
             let names_it = |page: &usize| {
                 file_name == "favicon.ico"
-                    || (file_name.contains('.') && self.traffic[*page].first().reply.text().contains(file_name))
+                    || (file_name.contains('.') && self.traffic[*page].first().reply.open().text().contains(file_name))
+                    || is_from_style_sheet
             };
             let carrier = aligned
                 .page
@@ -130,7 +133,7 @@ impl Draft<'_> {
         let mut required = HashSet::new();
         let mut named: HashMap<usize, String> = HashMap::new();
         let mut clocks = HashMap::new();
-        let mut shallow = HashMap::new();
+        let mut shallow: Option<(usize, Option<Reply>)> = None;
         let mut in_order = Vec::new();
         let mut users: HashMap<usize, Vec<usize>> = HashMap::new();
         for (&at, request) in &self.requests {
@@ -187,11 +190,12 @@ impl Draft<'_> {
                         equals_column: variable.equals_column.clone(),
                     };
                     let matters = !extraction.optional || variable.droppable;
-                    let shallow = shallow
-                        .entry(explanation.at)
-                        .or_insert_with(|| self.traffic[explanation.at].first().reply.shallow());
-                    let is_deep = matters
-                        && shallow.as_ref().is_some_and(|start| !self.gives(start, &extraction, &variable.values[0]));
+                    if shallow.as_ref().is_none_or(|(at, _)| *at != explanation.at) {
+                        shallow = Some((explanation.at, self.traffic[explanation.at].first().reply.open().shallow()));
+                    }
+                    let start = shallow.as_ref().and_then(|(_, start)| start.as_ref());
+                    let is_deep =
+                        matters && start.is_some_and(|start| !self.gives(start, &extraction, &variable.values[0]));
                     if let Some(request) = self.requests.get_mut(&explanation.at) {
                         request.deep.extend(is_deep.then(|| name.clone()));
                         request.extract.push(extraction);
@@ -206,7 +210,7 @@ impl Draft<'_> {
                 request.name = final_name(request);
             }
             if !request.extract.is_empty() || request.checks.iter().any(|check| !check.absent) {
-                request.reply_charset = self.traffic[*at].first().reply.charset();
+                request.reply_charset = self.traffic[*at].first().reply.open().charset();
             }
             request.poll.iter_mut().flat_map(|poll| &mut poll.variable).for_each(|name| *name = rename(name));
             request.texts_sent_mut().into_iter().for_each(|text| text.rename_variables(&rename));

@@ -1,6 +1,6 @@
 //! Turns what the script saw into checks on the responses that held it.
 
-use std::sync::LazyLock;
+use std::{rc::Rc, sync::LazyLock};
 
 use itertools::Itertools;
 use regex::Regex;
@@ -53,7 +53,8 @@ impl Correlator<'_> {
             };
             match placed {
                 Ok((at, check)) if requests[at].checks.iter().all(|other| other.text != check.text) => {
-                    let start = self.traffic[at].first().reply.shallow().zip(check.text.evaluate(&self.entries.row(0)));
+                    let start =
+                        self.traffic[at].first().reply.open().shallow().zip(check.text.evaluate(&self.entries.row(0)));
                     let is_deep = start.is_some_and(|(start, expected)| !check.passes(start.text(), &expected));
                     requests[at].deep.extend(is_deep.then(|| format!("the text of {name}")));
                     requests[at].checks.push(check);
@@ -77,7 +78,7 @@ impl Correlator<'_> {
         if seen.is_empty() || seen.iter().any(String::is_empty) {
             return Err("it expects no text");
         }
-        let holding = |&at: &usize| Some((at, decoding(&self.traffic[at].replies().collect_vec(), &seen)?));
+        let holding = |&at: &usize| Some((at, decoding(&self.traffic[at].opened().collect_vec(), &seen)?));
         let (at, mut decode) =
             responses.iter().find_map(holding).ok_or("no response holds the text; the page's script made it")?;
         // A page shows its data with the white space collapsed.
@@ -97,7 +98,7 @@ impl Correlator<'_> {
             }
             decode.push(StripSpaces);
         }
-        if text.as_literal().is_some_and(|text| self.traffic[at].replies().all(|reply| reply.text().contains(text))) {
+        if text.as_literal().is_some_and(|text| self.traffic[at].opened().all(|reply| reply.text().contains(text))) {
             decode.clear();
         } else if decode.contains(&StripSpaces) {
             text = Text::value(Source::Text(text), vec![StripSpaces]);
@@ -108,7 +109,7 @@ impl Correlator<'_> {
     /// Checks for the text that marks the element, which costs a load generator far less than parsing the page.
     fn element_check(&self, query: &Query, responses: &[usize], name: &str) -> Result<(usize, Check), &'static str> {
         let marked = responses.iter().find_map(|&at| {
-            let marks: Vec<_> = self.traffic[at].replies().map(|reply| mark_of(query, reply)).collect::<Option<_>>()?;
+            let marks: Vec<_> = self.traffic[at].opened().map(|reply| mark_of(query, &reply)).collect::<Option<_>>()?;
             same(&marks).then(|| (at, Text::literal(&marks[0])))
         });
         let (at, text) = marked.ok_or("no response holds the element in a form that can be checked")?;
@@ -121,13 +122,13 @@ impl Correlator<'_> {
         let sends_password =
             |request: &Request| request.texts_sent().into_iter().flat_map(Text::sources).any(is_password);
         let Some(sign_in) = requests.iter().position(sends_password) else { return };
-        let page = self.traffic[sign_in].page.map(|page| self.traffic[page].first().reply.text());
-        let Some(mark) = page.and_then(|page| PASSWORD_FIELD.captures(page)).map(|found| found[1].to_owned()) else {
+        let page = self.traffic[sign_in].page.map(|page| self.traffic[page].first().reply.open());
+        let Some(mark) = page.and_then(|page| Some(PASSWORD_FIELD.captures(page.text())?[1].to_owned())) else {
             return;
         };
         for (aligned, request) in self.traffic.iter().zip(requests).skip(sign_in) {
             if aligned.is_primary()
-                && aligned.replies().all(|reply| reply.status == 200 && !reply.text().contains(&mark))
+                && aligned.replies().all(|reply| reply.status == 200 && !reply.open().text().contains(&mark))
             {
                 request.checks.push(Check {
                     name: "still signed in".to_owned(),
@@ -141,8 +142,8 @@ impl Correlator<'_> {
 }
 
 /// The decoders under which every reply holds its text. Where it stands decides, as plain samples fit any.
-fn decoding(replies: &[&Reply], texts: &[String]) -> Option<Vec<Transform>> {
-    let first = replies[0];
+fn decoding(replies: &[Rc<Reply>], texts: &[String]) -> Option<Vec<Transform>> {
+    let first = &replies[0];
     let is_script = first.json().is_some() || first.headers.media_type().ends_with("script");
     let in_markup = || {
         HtmlDecode.apply(&SCRIPT.replace_all(first.text(), ""), None).is_some_and(|markup| markup.contains(&texts[0]))

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{
     Correlator,
-    shapes::{is_distinctive, is_number, same, tokens},
+    shapes::{is_distinctive, is_number, same, shared_end, shared_start, tokens},
     sinks::Sink,
     sources::Demand,
 };
@@ -44,16 +44,11 @@ impl Correlator<'_> {
     fn drawn_between_affixes(&mut self, values: &[String], sink: &Sink) -> Text {
         // Digits that the replays share are only the slow end of a clock or a counter.
         let first = &values[0];
-        let shared = |other: &String| first.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
-        let start = &first[..first.floor_char_boundary(values.iter().map(shared).min().unwrap_or_default())];
-        let start = start.trim_end_matches(|c: char| c.is_ascii_digit());
-        let rest = Self::each(values, |value| &value[start.len()..]);
-        let shared =
-            |other: &String| rest[0].bytes().rev().zip(other.bytes().rev()).take_while(|(a, b)| a == b).count();
-        let end =
-            &rest[0][rest[0].ceil_char_boundary(rest[0].len() - rest.iter().map(shared).min().unwrap_or_default())..];
+        let start =
+            first[..first.floor_char_boundary(shared_start(values))].trim_end_matches(|c: char| c.is_ascii_digit());
+        let end = &first[first.ceil_char_boundary(first.len() - shared_end(values, start.len()))..];
         let end = end.trim_start_matches(|c: char| c.is_ascii_digit());
-        let middles = Self::each(&rest, |value| &value[..value.len() - end.len()]);
+        let middles = Self::each(values, |value| &value[start.len()..value.len() - end.len()]);
         let middle = self.known_otherwise(&middles, sink).unwrap_or_else(|| self.drawn(&middles, sink));
         [Text::literal(start), middle, Text::literal(end)].into_iter().collect()
     }

@@ -81,7 +81,7 @@ struct Correlator<'a> {
     entries: &'a Entries,
     jar: Jar<'a>,
     data: Data,
-    sources: Sources<'a>,
+    sources: Sources,
     variables: Variables,
     notes: Notes,
 }
@@ -92,11 +92,12 @@ pub fn correlate(input: &Input) -> Result<Correlated> {
     let allowed_hosts: Vec<_> = input.allowed_hosts.iter().cloned().chain(input.config.kept_hosts()).collect();
     let mut origins = Origins::new(input.tests.iter().flatten(), &allowed_hosts);
     let mut failures = Vec::new();
-    let mut prepared = Vec::new();
+    let replies = traffic::Replies::new(input.bodies);
     let tests: Vec<_> = input.tests.iter().map(|replays| traffic::with_messages_as_exchanges(replays)).collect();
+    let mut prepared = Vec::new();
     for replays in &tests {
         let mut notes = Notes::default();
-        match traffic::align(replays, input.bodies, &origins, &mut notes) {
+        match traffic::align(replays, &replies, &origins, &mut notes) {
             Ok(traffic) => prepared.push((replays, traffic, Entries::new(replays, input.bodies, &mut data)?, notes)),
             Err(error) => failures.push(error),
         }

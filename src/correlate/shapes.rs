@@ -65,6 +65,24 @@ pub fn names_an_identity(key: &str) -> bool {
     stems(key).last().is_some_and(|word| IDENTITY_WORDS.contains(&word.as_str()))
 }
 
+/// The longest run of ASCII letters and digits, which no escaping changes.
+pub fn longest_word(value: &str) -> &str {
+    value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len()).unwrap_or_default()
+}
+
+/// How many bytes all values share at their start.
+pub fn shared_start(values: &[String]) -> usize {
+    let shared = |other: &String| values[0].bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    values.iter().map(shared).min().unwrap_or_default()
+}
+
+/// How many bytes they share at their end, behind the first `start`.
+pub fn shared_end(values: &[String], start: usize) -> usize {
+    let from_end = |value| String::as_bytes(value)[start..].iter().rev();
+    let shared = |other| from_end(&values[0]).zip(from_end(other)).take_while(|(a, b)| a == b).count();
+    values.iter().map(shared).min().unwrap_or_default()
+}
+
 fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '-'
 }

@@ -66,8 +66,9 @@ impl Correlator<'_> {
             Some(name) => aligned.name() == *name.get_ref(),
             None => aligned.is_primary(),
         });
-        let found =
-            sources.filter_map(|(at, aligned)| Some((at, aligned.replies().map(read).collect::<Option<Vec<_>>>()?)));
+        let found = sources.filter_map(|(at, aligned)| {
+            Some((at, aligned.opened().map(|reply| read(&reply)).collect::<Option<Vec<_>>>()?))
+        });
         let (at, values) = found.clone().find(|(_, values)| values == sent).or_else(|| found.clone().next())?;
         if values != sent {
             self.notes.notice(format!("{}: your extractor gives another value than the browser sent", sink.place));

@@ -42,7 +42,7 @@ pub fn sent(data: &Content, size: Option<f64>, headers: &mut Headers, uploads: U
         if let Some(mut parts) = parts.filter(|parts| !is_whole && !parts.is_empty()) {
             lost_files = restore_files(&mut parts, uploads);
             body = multipart::write(&parts);
-            headers.0.retain(|(name, _)| name != "content-type");
+            headers.remove("content-type");
             supply_type(headers, Some(format!("{MULTIPART}; boundary={}", multipart::BOUNDARY)));
         }
     } else if body.is_empty() {
@@ -61,10 +61,12 @@ pub fn received(content: &Content, headers: &mut Headers) -> Result<Vec<u8>, Str
         && headers.get("content-encoding").is_some()
         && content::decompress(headers, &body).is_ok_and(|plain| !plain.is_empty());
     if !is_still_compressed {
-        headers.0.retain(|(name, _)| name != "content-encoding");
+        headers.remove("content-encoding");
     }
     let charset = headers.type_parameter("charset").and_then(|label| Encoding::for_label(label.as_bytes()));
-    if let (Some(charset), Ok(text), false) = (charset, str::from_utf8(&body), is_base64(content)) {
+    if let Some(charset) = charset.filter(|charset| *charset != encoding_rs::UTF_8 && !is_base64(content))
+        && let Ok(text) = str::from_utf8(&body)
+    {
         body = charset.encode(text).0.into_owned();
     }
     Ok(body)
@@ -86,7 +88,11 @@ fn bytes(content: &Content, size: Option<f64>) -> Result<Vec<u8>, String> {
     }
     Ok(match str::from_utf8(&text.0) {
         // Some producers write each byte as one character, which the size gives away.
-        Ok(text) if mem::is_str_latin1(text) && size.is_some_and(|size| size as usize == text.chars().count()) => {
+        Ok(text)
+            if !text.is_ascii()
+                && mem::is_str_latin1(text)
+                && size.is_some_and(|size| size as usize == text.chars().count()) =>
+        {
             mem::encode_latin1_lossy(text).into_owned()
         }
         _ => text.0.clone(),
@@ -95,7 +101,9 @@ fn bytes(content: &Content, size: Option<f64>) -> Result<Vec<u8>, String> {
 
 fn supply_type(headers: &mut Headers, content_type: Option<String>) {
     if headers.get("content-type").is_none() {
-        headers.0.extend(content_type.filter(|given| !given.is_empty()).map(|given| ("content-type".into(), given)));
+        headers
+            .0
+            .extend(content_type.filter(|given| !given.is_empty()).map(|given| ("content-type".into(), given.into())));
     }
 }
 

@@ -3,21 +3,6 @@
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::value::RawValue;
-
-#[derive(Deserialize)]
-pub struct File<'a> {
-    #[serde(borrow)]
-    pub log: Log<'a>,
-}
-
-#[derive(Deserialize)]
-pub struct Log<'a> {
-    pub pages: Option<Vec<Page>>,
-    /// Read one by one, so that a bad entry costs only itself.
-    #[serde(borrow)]
-    pub entries: Vec<&'a RawValue>,
-}
 
 #[derive(Deserialize)]
 pub struct Page {

@@ -1,15 +1,20 @@
 //! Reads the traffic of an HTTP Archive, whoever wrote it.
 
 mod bodies;
+mod entries;
 mod format;
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+    sync::Arc,
+};
 
 use itertools::Itertools;
 use url::Url;
 
 pub use self::bodies::Uploads;
-use self::format::{Entry, File, Pair};
+use self::format::{Entry, Pair};
 use crate::{
     Error, Result,
     recording::{Bodies, Exchange, Message, Response, Time},
@@ -44,37 +49,39 @@ struct Reader<'a> {
     bodies: &'a mut Bodies,
     uploads: Uploads<'a>,
     connections: HashMap<String, usize>,
+    /// The names and values of headers, most of which recur.
+    words: HashSet<Arc<str>>,
     /// When the entry before ended, for one that has no time.
     clock: Time,
     lost_files: Vec<String>,
 }
 
-pub fn read(file: &str, text: &str, uploads: Uploads, bodies: &mut Bodies) -> Result<Har> {
-    let File { log } = serde_json::from_str(text).map_err(|cause| {
-        // No line is quoted, as it could hold a cookie.
-        Error::input(format!("{file}: {cause}")).help("expected a HAR, with `log` and its `entries`; export it again")
-    })?;
-    let mut reader = Reader { bodies, uploads, connections: HashMap::new(), clock: 0, lost_files: Vec::new() };
-    let (mut entries, mut notices) = (Vec::new(), Vec::new());
-    for (raw, number) in log.entries.iter().zip(1..) {
-        let entry = serde_json::from_str(raw.get()).map_err(|cause| format!("{cause} of the entry"));
+pub fn read(file: &str, text: impl io::Read, uploads: Uploads, bodies: &mut Bodies) -> Result<Har> {
+    let (connections, words, lost_files) = Default::default();
+    let mut reader = Reader { bodies, uploads, connections, words, clock: 0, lost_files };
+    let (mut entries, mut notices, mut count, mut left_out) = (Vec::new(), Vec::new(), 0, 0);
+    let pages = entries::read(text, &mut |json| {
+        count += 1;
+        let entry = serde_json::from_str(json).map_err(|cause| format!("{cause} of the entry"));
         match entry.and_then(|entry| reader.entry(entry)) {
             Ok(read) => entries.extend(read),
-            Err(problem) => notices.push(format!("{file}: entry {number} is left out: {problem}")),
+            Err(_) if notices.len() == LISTED_ENTRIES => left_out += 1,
+            Err(problem) => notices.push(format!("{file}: entry {count} is left out: {problem}")),
         }
-    }
+    });
+    let pages = pages.map_err(|cause| {
+        // No line is quoted, as it could hold a cookie.
+        Error::input(format!("{file}: {cause}"))
+            .help("expected a HAR in UTF-8, with `log` and its `entries`; export it again")
+    })?;
     if entries.is_empty() {
         let help = notices.into_iter().next().unwrap_or_else(|| "record the journey with the network log open".into());
-        let count = log.entries.len();
         return Err(Error::input(format!("{file} has no HTTP request among its {count} entries")).help(help));
     }
-    if notices.len() > LISTED_ENTRIES {
-        let more = notices.drain(LISTED_ENTRIES..).count();
-        notices.push(format!("{file}: {more} more entries are left out"));
-    }
+    notices.extend((left_out > 0).then(|| format!("{file}: {left_out} more entries are left out")));
     entries.sort_by_key(|read| read.exchange.started);
     as_first_visit(&mut entries);
-    let titles = log.pages.into_iter().flatten().filter_map(|page| Some((page.id?.to_string(), page.title?)));
+    let titles = pages.into_iter().filter_map(|page| Some((page.id?.to_string(), page.title?)));
     let mut titles: HashMap<_, _> = titles.collect();
     let page = |read: &Read| Some((read.exchange.started, titles.remove(read.page.as_ref()?)?));
     Ok(Har {
@@ -113,7 +120,7 @@ impl Reader<'_> {
         let ended = started + microseconds(entry.time);
         self.clock = ended + 1;
 
-        let mut headers = headers(request.headers.as_deref());
+        let mut headers = self.headers(request.headers.as_deref());
         let data = request.post_data.as_ref();
         let sent = data.map(|data| bodies::sent(data, request.body_size, &mut headers, self.uploads)).transpose()?;
         let body = sent.and_then(|mut sent| {
@@ -147,9 +154,9 @@ impl Reader<'_> {
     /// Also whether the HAR left its body out.
     fn response(&mut self, response: format::Response, began: Time) -> Result<(Response, bool), String> {
         let status = response.status.map(|status| status as u16).filter(|status| (100..1000).contains(status));
-        let mut headers = headers(response.headers.as_deref());
+        let mut headers = self.headers(response.headers.as_deref());
         let redirect = response.redirect_url.filter(|url| !url.is_empty() && headers.get("location").is_none());
-        headers.0.extend(redirect.map(|url| ("location".to_owned(), url)));
+        headers.0.extend(redirect.map(|url| ("location".into(), url.into())));
         let content = response.content.unwrap_or_default();
         let body = bodies::received(&content, &mut headers)?;
         let is_empty = headers.get("content-length") == Some("0") || content.size == Some(0.0);
@@ -172,6 +179,26 @@ impl Reader<'_> {
         Ok(Message { time, from_browser: message.direction == "send", binary, body: self.keep(body) })
     }
 
+    /// Without pseudo-headers. Firefox joins the values of a repeated header with line ends.
+    fn headers(&mut self, pairs: Option<&[Pair]>) -> Headers {
+        let mut headers = Vec::with_capacity(pairs.map_or(0, <[_]>::len));
+        for pair in pairs.unwrap_or_default() {
+            let Ok(name) = hyper::header::HeaderName::from_bytes(pair.name().as_bytes()) else { continue };
+            for value in pair.text().split('\n') {
+                headers.push((self.shared(name.as_str()), self.shared(&value.trim().replace(['\r', '\0'], " "))));
+            }
+        }
+        Headers(headers)
+    }
+
+    fn shared(&mut self, word: &str) -> Arc<str> {
+        self.words.get(word).cloned().unwrap_or_else(|| {
+            let word = Arc::<str>::from(word);
+            self.words.insert(Arc::clone(&word));
+            word
+        })
+    }
+
     fn keep(&mut self, body: Vec<u8>) -> Option<crate::recording::BodyId> {
         (!body.is_empty()).then(|| self.bodies.add(body.into()))
     }
@@ -190,20 +217,6 @@ fn web_url(text: &str) -> Result<Option<(String, bool)>, String> {
     let _ = (url.set_scheme(scheme), url.set_username(""), url.set_password(None));
     url.set_fragment(None);
     Ok(Some((url.into(), is_socket)))
-}
-
-/// Without pseudo-headers. Firefox joins the values of a repeated header with line ends.
-fn headers(pairs: Option<&[Pair]>) -> Headers {
-    let lines = |pair: &Pair| {
-        let name = hyper::header::HeaderName::from_bytes(pair.name().as_bytes()).ok()?;
-        Some(
-            pair.text()
-                .split('\n')
-                .map(|value| (name.to_string(), value.trim().replace(['\r', '\0'], " ")))
-                .collect_vec(),
-        )
-    };
-    Headers(pairs.unwrap_or_default().iter().filter_map(lines).flatten().collect())
 }
 
 fn time(text: &str) -> Result<Time, String> {

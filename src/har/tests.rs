@@ -6,7 +6,7 @@ use crate::value::{content, multipart};
 fn read_entries(entries: &[Value]) -> Result<(Har, Bodies)> {
     let mut bodies = Bodies::default();
     let uploads = |name: &str| (name == "here.bin").then(|| vec![0, 255]);
-    let har = read("a.har", &json!({"log": {"entries": entries}}).to_string(), &uploads, &mut bodies)?;
+    let har = read("a.har", json!({"log": {"entries": entries}}).to_string().as_bytes(), &uploads, &mut bodies)?;
     Ok((har, bodies))
 }
 
@@ -34,7 +34,7 @@ fn the_size_tells_text_from_bytes_written_as_characters() {
     let text =
         r#"{"log": {"entries": [{"request": {"url": "http://a.test/", "postData": {"text": "a\udcff\udc80한"}}}]}}"#;
     let mut bodies = Bodies::default();
-    let har = read("a.har", text, &|_| None, &mut bodies).unwrap();
+    let har = read("a.har", text.as_bytes(), &|_| None, &mut bodies).unwrap();
     assert_eq!(bodies.get(har.exchanges[0].body.as_ref()), [b"a\xff\x80", "한".as_bytes()].concat());
 }
 

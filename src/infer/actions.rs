@@ -130,7 +130,7 @@ impl Cutter<'_> {
         }
         let is_file = is_file(exchange, response);
         let is_hop = self.redirects.remove(url);
-        let writes = !matches!(exchange.method.as_str(), "GET" | "HEAD" | "OPTIONS");
+        let writes = crate::value::writes(&exchange.method);
         let link = self.page.link_to(url).filter(|_| !writes && !is_hop).map(str::to_owned);
         let is_entered = !is_file && !is_hop && link.is_none();
         let mut candidates = if is_entered { self.candidates(exchange, url, writes, bodies) } else { Vec::new() };

@@ -75,7 +75,7 @@ fn is_secret_name(name: &str) -> bool {
 }
 
 fn in_headers(message: &Message) -> Vec<String> {
-    let named = message.headers.0.iter().filter(|(name, _)| is_secret_name(name));
+    let named = message.headers.iter().filter(|(name, _)| is_secret_name(name));
     let pieces = named.flat_map(|(name, value)| {
         // What follows the first piece of `Set-Cookie` is its attributes.
         value.split(';').take(if name == "set-cookie" { 1 } else { usize::MAX })

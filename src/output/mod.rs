@@ -9,6 +9,7 @@ mod swap;
 use std::{
     collections::BTreeMap,
     fs,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
@@ -177,13 +178,21 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
         .sorted()
 }
 
-pub fn recording_files(tests: &[Vec<Recording>], bodies: &Bodies) -> Files {
-    let replays = tests.iter().zip(1..).flat_map(|(replays, test)| {
-        replays.iter().zip(1..).map(move |(replay, number)| {
-            (format!("test-{test:04}-replay-{number:02}.json"), stored::to_json(replay).into_bytes())
-        })
-    });
-    replays.chain(bodies.iter().map(|(id, body)| (format!("bodies/{}", id.as_str()), body.to_vec()))).collect()
+/// One file after another, as the bodies may not fit into memory together.
+fn write_recordings(folder: &Path, tests: &[Vec<Recording>], bodies: &Bodies) -> io::Result<()> {
+    fs::create_dir_all(folder.join("bodies"))?;
+    process::restrict_to_owner(folder)?;
+    for (replays, test) in tests.iter().zip(1..) {
+        for (replay, number) in replays.iter().zip(1..) {
+            let path = folder.join(format!("test-{test:04}-replay-{number:02}.json"));
+            let mut file = io::BufWriter::new(process::create_private(&path)?);
+            serde_json::to_writer(&mut file, replay)?;
+            file.flush()?;
+        }
+    }
+    bodies
+        .iter()
+        .try_for_each(|(id, body)| process::create_private(&folder.join("bodies").join(id.as_str()))?.write_all(&body?))
 }
 
 pub fn gitignore(session: &Session) -> Vec<u8> {

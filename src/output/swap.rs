@@ -12,7 +12,11 @@ use std::{
 use itertools::Itertools;
 
 use super::{Files, Folder, Manifest, RECORDINGS, REPORT, manifest, stand_in::StandIn};
-use crate::{Error, Result, config, process, recording::BodyId, report, stored};
+use crate::{
+    Error, Result, config, process,
+    recording::{Bodies, BodyId, Recording},
+    report, stored,
+};
 
 pub const STAGING: &str = ".staging";
 pub const LOCK: &str = ".lock";
@@ -23,7 +27,7 @@ pub struct Change<'a> {
     pub replaces: &'a dyn Fn(&str) -> bool,
     /// Sets what the manifest says besides its files.
     pub describe: &'a dyn Fn(&mut Manifest),
-    pub recordings: Option<Files>,
+    pub recordings: Option<(&'a [Vec<Recording>], &'a Bodies)>,
     /// Whether a file may be replaced although it was edited.
     pub may_overwrite: &'a dyn Fn(&str) -> bool,
 }
@@ -99,12 +103,8 @@ fn stage(root: &Path, change: &Change, manifest: &Manifest) -> io::Result<()> {
     if staging.exists() {
         fs::remove_dir_all(&staging)?;
     }
-    if let Some(recordings) = &change.recordings {
-        let folder = staging.join(RECORDINGS);
-        fs::create_dir_all(&folder)?;
-        process::restrict_to_owner(&folder)?;
-        write_all(&folder, recordings)?;
-        recordings.keys().try_for_each(|path| process::restrict_to_owner(&folder.join(path)))?;
+    if let Some((tests, bodies)) = change.recordings {
+        super::write_recordings(&staging.join(RECORDINGS), tests, bodies)?;
     }
     write_all(&staging, &change.files)?;
     if change.files.contains_key(REPORT) {

@@ -124,7 +124,7 @@ impl<'a> User<'a> {
         self.played = request.stream.is_none().then(|| Played {
             method: request.method.clone(),
             url: address.clone(),
-            headers: Headers(headers.clone()),
+            headers: Headers::from_iter(headers.clone()),
             body: body.clone(),
             ..Played::default()
         });

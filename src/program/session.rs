@@ -101,7 +101,7 @@ impl Session {
             // When the suite was done with it is not known.
             self.observed.ended = self.observed.steps.last().map_or(self.observed.began, |step| step.started + 1);
         }
-        self.bodies.iter().for_each(|(_, body)| drop(bodies.add(body.clone())));
+        bodies.add_all(&self.bodies);
         std::mem::take(&mut self.observed)
     }
 

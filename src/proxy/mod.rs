@@ -2,6 +2,7 @@
 
 mod authority;
 mod detour;
+mod kept;
 mod passing;
 mod per_user;
 mod relay;

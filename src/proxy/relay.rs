@@ -147,8 +147,10 @@ impl HttpBody for Tee {
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
-        if let Some(data) = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref()) {
-            self.entry.received(data);
+        match &frame {
+            Some(Ok(frame)) => frame.data_ref().into_iter().for_each(|data| self.entry.received(data)),
+            Some(Err(_)) => self.entry.fail("its answer broke off".to_owned()),
+            None => {}
         }
         Poll::Ready(frame.map(|frame| Ok(frame?)))
     }

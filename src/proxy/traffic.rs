@@ -1,7 +1,7 @@
 //! The proxy's log, and waiting for it to go quiet.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     net::SocketAddr,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
@@ -11,6 +11,7 @@ use bytes::Bytes;
 use hyper::{Request, Response};
 use tokio::{sync::Notify, time::Instant};
 
+use super::kept::Kept;
 use crate::value::{Events, Headers, content::LARGEST_BODY};
 
 /// A page that has sent nothing for this long is not about to, unless a timer wakes it.
@@ -72,6 +73,8 @@ struct Log {
     /// The entries that are waited for, with when each began.
     awaited: BTreeMap<usize, Instant>,
     endless_paths: HashSet<String>,
+    /// By path.
+    latest_bodies: HashMap<String, Bytes>,
     last_activity: Option<Instant>,
 }
 
@@ -122,6 +125,17 @@ impl Traffic {
         }
     }
 
+    /// Returns once the answer to a request for a page has broken off, among the entries from `first` on.
+    pub async fn page_broke_off(&self, first: usize) {
+        let is_broken = |captured: &Captured| {
+            let is_frame = captured.headers.get("sec-fetch-dest").is_some_and(|place| place != "document");
+            captured.error.is_some() && captured.answer.is_some() && captured.headers.is_navigation() && !is_frame
+        };
+        while !self.log().captured[first..].iter().any(is_broken) {
+            tokio::time::sleep(QUIET * 10).await;
+        }
+    }
+
     /// The entries from `first` on.
     pub fn since(&self, first: usize) -> Vec<Captured> {
         self.log().captured[first..].to_vec()
@@ -147,7 +161,7 @@ pub(super) struct Entry {
     traffic: Arc<Traffic>,
     index: usize,
     /// The response's body so far, while it is being kept.
-    received: Option<Vec<u8>>,
+    received: Option<Kept>,
     events: Option<Events>,
     message_bytes: usize,
 }
@@ -168,7 +182,10 @@ impl Entry {
             self.stop_waiting();
             self.events = headers.is_event_stream().then(Events::default);
         } else if !headers.is_media() {
-            self.received = Some(Vec::new());
+            let length = headers.get("content-length").and_then(|length| length.parse().ok());
+            let log = self.traffic.log();
+            self.received =
+                Some(Kept::new(log.latest_bodies.get(log.captured[self.index].uri.path()).cloned(), length));
         }
         let (version, status) = (response.version(), response.status().as_u16());
         self.traffic.log().captured[self.index].answer =
@@ -192,10 +209,7 @@ impl Entry {
         for event in self.events.as_mut().map(|events| events.feed(data)).unwrap_or_default() {
             self.passed(false, false, event.into());
         }
-        self.received.take_if(|body| body.len() + data.len() > LARGEST_BODY);
-        if let Some(body) = &mut self.received {
-            body.extend_from_slice(data);
-        }
+        self.received = self.received.take().and_then(|kept| kept.with(data));
     }
 
     fn stop_waiting(&self) {
@@ -214,10 +228,14 @@ impl Entry {
 impl Drop for Entry {
     fn drop(&mut self) {
         {
-            let captured = &mut self.traffic.log().captured[self.index];
+            let log = &mut *self.traffic.log();
+            let captured = &mut log.captured[self.index];
             captured.ended = Some(now());
-            if let Some(answer) = &mut captured.answer {
-                answer.body = self.received.take().unwrap_or_default().into();
+            if let Some((answer, kept)) = captured.answer.as_mut().zip(self.received.take()) {
+                answer.body = kept.into_bytes();
+                if !answer.body.is_empty() {
+                    log.latest_bodies.insert(captured.uri.path().to_owned(), answer.body.clone());
+                }
             }
         }
         self.stop_waiting();

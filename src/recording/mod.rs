@@ -5,7 +5,7 @@ mod bodies;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-pub use self::bodies::{Bodies, BodyId};
+pub use self::bodies::{Bodies, BodyId, Shelf};
 use crate::{data::Row, script::Strategy, stored::is_default, value::Headers};
 
 pub const VERSION: u32 = 1;

@@ -5,8 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use include_dir::{Dir, DirEntry, include_dir};
 use itertools::Itertools;
 use regex::Regex;
-use serde_json::{Value as Json, json};
-use tera::{Context, Tera};
+use tera::{Context, Tera, Value};
 
 use super::{Material, Remarks, filters};
 use crate::{Error, Result, names::identifier};
@@ -127,23 +126,29 @@ impl Templates {
     pub(super) fn render(
         &self,
         target: &str,
-        json: &Json,
+        view: &Value,
         material: &Material,
         remarks: &Remarks,
     ) -> Result<Vec<Output>> {
         let tera = self.load(target, Some(material), remarks)?;
         let files = self.files(target);
-        let mut context = Context::from_serialize(json).map_err(template_error)?;
+        let mut context = Context::new();
+        for (name, value) in view.as_map().into_iter().flatten() {
+            context.insert_value(name.to_string(), value.clone());
+        }
         let mut outputs = Vec::new();
         for (name, source) in files.iter().filter_map(|(path, text)| Some((path.strip_prefix(OUTPUTS)?, *text))) {
             let repeated = REPEATED.iter().find(|(variable, ..)| name.contains(&format!("{{{variable}}}")));
-            let once = json!([null]);
-            let items = repeated.map_or(&once, |(_, list, _)| &json[list]).as_array().into_iter().flatten();
-            for item in items.filter(|item| item.get("weight") != Some(&json!(0))) {
+            let once = [Value::none()];
+            let items = repeated.and_then(|(_, list, _)| view.get_from_path(list)?.as_array()).unwrap_or(&once);
+            for item in items.iter().filter(|item| item.get_from_path("weight").and_then(Value::as_u64) != Some(0)) {
                 let mut path = name.strip_suffix(EXTENSION).unwrap_or(name).to_owned();
                 if let Some((variable, _, key)) = repeated {
-                    path = path.replace(&format!("{{{variable}}}"), item[key].as_str().unwrap_or_default());
-                    context.insert(*variable, item);
+                    path = path.replace(
+                        &format!("{{{variable}}}"),
+                        item.get_from_path(key).and_then(Value::as_str).unwrap_or_default(),
+                    );
+                    context.insert_value(*variable, item.clone());
                 }
                 let render = |name: &str, context: &Context| {
                     tera.render(&format!("{target}/{name}"), context).map_err(template_error)

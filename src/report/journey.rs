@@ -21,6 +21,7 @@ use crate::{
 
 /// Over the whole report, so that it stays quick to open.
 const MOST_PICTURE_BYTES: usize = 24 << 20;
+const MOST_ROWS: usize = 20_000;
 const LONGEST_TYPED_TEXT: usize = 200;
 
 pub struct Journeys<'a> {
@@ -28,13 +29,14 @@ pub struct Journeys<'a> {
     bodies: &'a Bodies,
     mask: &'a Mask,
     picture_bytes: usize,
+    rows: usize,
     shown: HashSet<&'a BodyId>,
     pub pictures_left_out: usize,
 }
 
 impl<'a> Journeys<'a> {
     pub fn new(session: &'a Session, bodies: &'a Bodies, mask: &'a Mask) -> Self {
-        Self { session, bodies, mask, picture_bytes: 0, shown: HashSet::new(), pictures_left_out: 0 }
+        Self { session, bodies, mask, picture_bytes: 0, rows: 0, shown: HashSet::new(), pictures_left_out: 0 }
     }
 
     pub fn actions(&mut self, case: &TestCase, replay: Option<&'a Recording>) -> Vec<Json> {
@@ -89,7 +91,8 @@ impl<'a> Journeys<'a> {
             .then(|| format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(content)))
     }
 
-    fn waterfall(&self, traffic: &[&Traced]) -> Json {
+    fn waterfall(&mut self, traffic: &[&Traced]) -> Json {
+        self.rows += traffic.len();
         let end_of = |traced: &Traced| traced.exchange.ended.unwrap_or_default().max(traced.exchange.started);
         let start = traffic.iter().map(|traced| traced.exchange.started).min().unwrap_or_default();
         let span = traffic.iter().map(|traced| end_of(traced).saturating_sub(start)).max().unwrap_or_default().max(1);
@@ -111,6 +114,7 @@ impl<'a> Journeys<'a> {
                 "width": percent(took),
             })
         };
-        json!({ "ms": span / 1000, "rows": traffic.iter().map(row).collect_vec() })
+        let rows = traffic.iter().filter(|_| self.rows <= MOST_ROWS).map(row).collect_vec();
+        json!({ "ms": span / 1000, "requests": traffic.len(), "rows": rows })
     }
 }

@@ -159,11 +159,10 @@ impl Session {
 
     /// What is stored: the session without the tester's decisions, which may change without a conversion.
     pub fn without_decisions(&self) -> Self {
-        let mut session = self.clone();
-        if let Some(recorded) = session.undecided.take() {
-            (session.origins, session.test_cases) = recorded;
-        }
-        session
+        let (origins, test_cases) =
+            self.undecided.clone().unwrap_or_else(|| (self.origins.clone(), self.test_cases.clone()));
+        let (name, pools, problems) = (self.name.clone(), self.pools.clone(), self.problems.clone());
+        Self { name, origins, pools, test_cases, problems, undecided: None, ..*self }
     }
 }
 

@@ -248,7 +248,7 @@ impl Request {
     }
 
     pub fn writes(&self) -> bool {
-        self.stream.is_none() && !matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+        self.stream.is_none() && crate::value::writes(&self.method)
     }
 
     /// A browser sends these credentials for the origin's static files too.

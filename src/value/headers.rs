@@ -1,18 +1,28 @@
 //! HTTP headers as recorded: in order, with lower-case names.
 
+use std::sync::Arc;
+
 use encoding_rs::mem::decode_latin1;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Headers(pub Vec<(String, String)>);
+pub struct Headers(pub Vec<(Arc<str>, Arc<str>)>);
 
 impl Headers {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
+        self.0.iter().map(|(name, value)| (&**name, &**value))
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.0.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.retain(|(key, _)| !key.eq_ignore_ascii_case(name));
     }
 
     /// Such as `text/html`; empty where there is none.
@@ -80,6 +90,17 @@ impl Headers {
 impl From<&hyper::HeaderMap> for Headers {
     fn from(map: &hyper::HeaderMap) -> Self {
         // Browsers and load tools alike read each byte of a header as one character.
-        Self(map.iter().map(|(name, value)| (name.to_string(), decode_latin1(value.as_bytes()).into_owned())).collect())
+        map.iter().map(|(name, value)| (name.as_str(), decode_latin1(value.as_bytes()))).collect()
     }
+}
+
+impl<N: Into<Arc<str>>, V: Into<Arc<str>>> FromIterator<(N, V)> for Headers {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+/// Whether a request with this method may change the app.
+pub fn writes(method: &str) -> bool {
+    !matches!(method, "GET" | "HEAD" | "OPTIONS")
 }

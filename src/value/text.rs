@@ -73,6 +73,8 @@ impl Text {
         match (self.0.last_mut(), part) {
             (_, Part::Literal(text)) if text.is_empty() => {}
             (Some(Part::Literal(last)), Part::Literal(text)) => last.push_str(&text),
+            // Most texts have one part, and a session has very many texts.
+            (None, part) => self.0 = vec![part],
             (_, part) => self.0.push(part),
         }
     }

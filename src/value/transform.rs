@@ -215,7 +215,7 @@ impl Cut {
 impl Until {
     pub fn take<'a>(&self, text: &'a str) -> Option<&'a str> {
         let end = match self {
-            Self::Text(right) => text.find(right.as_str())?,
+            Self::Text(right) => memchr::memmem::find(text.as_bytes(), right.as_bytes())?,
             Self::AnyOf(stops) => text.find(|c| stops.contains(c)).unwrap_or(text.len()),
             Self::Quote(quote) => {
                 let mut escaped = false;

@@ -58,7 +58,7 @@ fn xml(text: &str) -> String {
 }
 
 fn headers(message: &Message) -> Headers {
-    Headers(message.headers.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect())
+    message.headers.iter().cloned().collect()
 }
 
 /// The first turn is the page. The user then types the title, and the page's script sends the rest.
@@ -77,7 +77,7 @@ fn recording(replay: usize, turns: &[Turn], bodies: &mut Bodies) -> Recording {
         )),
         body: body(&request.body),
         response: Some(Response {
-            began: index * 100 + 1,
+            began: index * 100 + if request.target == "/slow" { 1000 } else { 1 },
             http_version: String::new(),
             status: *status,
             headers: headers(response),
@@ -315,6 +315,16 @@ fn an_id_that_moves_in_step_with_another_objects_comes_from_its_own_place() {
             ("PUT", message("/tasks", "application/json", &object), 200, html("ok")),
         ]
     });
+    assert_predicts("header", &|replay| {
+        let (order, permit) = [(1, 1), (2, 2), (7, 31)][replay];
+        vec![
+            ("GET", to("/"), 200, html(".")),
+            ("POST", to("/orders"), 200, message("", "application/json", json!({"id": order}))),
+            ("POST", to(&format!("/orders/{order}/pay")), 200, html("ok")),
+            ("GET", to("/permits/context"), 200, with_header(html("."), "link", &format!("</help?grant={permit}>"))),
+            ("GET", to(&format!("/permits/{permit}/view")), 200, html("ok")),
+        ]
+    });
     assert_predicts("link", &|replay| {
         let (user, post) = [(1, 1), (2, 2), (7, 31)][replay];
         vec![
@@ -371,6 +381,36 @@ fn a_box_that_is_ticked_only_for_another_user_is_sent_for_that_user() {
             ("POST", message("/save", "application/x-www-form-urlencoded", body), 200, html("ok")),
         ]
     });
+}
+
+#[test]
+fn a_value_inside_percent_encoded_text_is_decoded_although_the_samples_need_nothing() {
+    for times in 1..=2 {
+        assert_predicts("escaped", &|replay| {
+            let token = ["YeZoK4Z94NbkTYWA3KFn", "l3UbaFyI66Z8YfnhSVsp", "aCIdoFC+UUCt97/ngww=="][replay];
+            let packed = (0..times).fold(json!({"ref": token}).to_string(), |text, _| url(&text));
+            vec![
+                ("GET", to("/"), 200, html(format!("<script>var state = '{packed}';</script>"))),
+                ("POST", message("/save", "text/plain", format!("MARK {token}\n")), 200, html("ok")),
+            ]
+        });
+    }
+}
+
+#[test]
+fn racing_reads_get_one_order_and_a_read_stays_behind_its_source() {
+    let names = |paths: [&'static str; 4]| {
+        let correlated = learn(&|replay| {
+            let answer = || message("", "application/json", json!({"id": 40 + replay}));
+            let call = |path: &str| ("GET", to(&path.replace('N', &(40 + replay).to_string())), 200, answer());
+            std::iter::once(("GET", to("/"), 200, html("."))).chain(paths.map(call)).collect()
+        });
+        correlated.session.test_cases[0].requests().skip(1).map(|request| request.name.clone()).collect_vec()
+    };
+    let sorted = ["GET /me", "GET /news", "GET /cart/*", "GET /slow"];
+    assert_eq!(names(["/slow", "/news", "/me", "/cart/N"]), sorted);
+    assert_eq!(names(["/slow", "/me", "/news", "/cart/N"]), sorted);
+    assert_eq!(names(["/z", "/news", "/me", "/cart/N"]), ["GET /z", "GET /news", "GET /me", "GET /cart/*"]);
 }
 
 #[test]

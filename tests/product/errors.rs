@@ -1,10 +1,5 @@
 //! Each kind of trouble gives one clear error and the right exit code, and loses nothing.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::{Command, Stdio},
-};
-
 use crate::support::{JOURNEY, Ran, USERS, Work, server::Server};
 
 #[test]
@@ -96,23 +91,6 @@ fn a_failed_test_leaves_the_others_written_but_never_over_good_output() {
     assert!(!work.path("out/unproven").exists());
 }
 
-#[cfg(unix)]
-#[test]
-fn an_interrupt_leaves_no_process_and_no_output() {
-    let (work, (server, _)) = (Work::new(), Server::shop());
-    work.script(&server.url, &[&[["open", "/", ""], ["pause", "60000", ""]]]);
-    let mut child = work.command(&["convert", "test.side", "--out", "out"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(progress.any(|line| line.contains("2/2 pause")));
-    assert!(work.processes().len() > 2);
-
-    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
-
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    work.assert_nothing_is_left();
-    assert!(!work.path("out").exists());
-}
-
 #[test]
 fn a_stored_session_is_checked_before_it_becomes_code() {
     let work = Work::new();
@@ -135,4 +113,16 @@ fn doctor_says_what_is_missing_and_how_to_get_it() {
 
     let bare = work.command(&["doctor"]).env_clear().env("PATH", "").output().unwrap();
     Ran::from(bare).exits(2).says("apt-get install chromium-driver").says("JMETER_HOME");
+}
+
+#[test]
+fn completions_and_man_pages_know_the_options() {
+    let work = Work::new();
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let ran = work.loadsmith(&["completions", shell]).exits(0).says("from-recordings");
+        assert!(!ran.stdout.contains('\u{fffd}'));
+    }
+    work.loadsmith(&["man", "pages"]).exits(0);
+    assert!(work.read("pages/loadsmith.1").contains("convert"));
+    assert!(work.read("pages/loadsmith-convert.1").contains(r"\-\-from\-recordings"));
 }

@@ -3,9 +3,11 @@
 mod commands;
 mod correlation;
 mod errors;
+mod faults;
 mod flows;
 mod inputs;
 mod review;
+mod secrets;
 mod shop;
 mod support;
 mod targets;

@@ -118,31 +118,35 @@ fn users_sign_in_once_loop_on_ordering_and_sign_out() {
 }
 
 #[test]
-fn the_first_write_goes_alone_and_the_others_together() {
-    let (in_flight, seen) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(Vec::new())));
-    let log = Arc::clone(&seen);
-    let write = async move || {
-        in_flight.fetch_add(1, SeqCst);
-        tokio::time::sleep(Duration::from_secs(2)).await;
-        let mut log = log.lock().unwrap();
-        log.push(in_flight.fetch_sub(1, SeqCst));
-        Html("saved")
+fn the_first_use_of_each_request_goes_alone_and_the_others_together() {
+    let (in_flight, seen) = (Arc::new([0, 0].map(AtomicUsize::new)), Arc::new(Mutex::new(Vec::new())));
+    let slow = |request: usize| {
+        let (in_flight, log) = (Arc::clone(&in_flight), Arc::clone(&seen));
+        async move || {
+            in_flight[request].fetch_add(1, SeqCst);
+            tokio::time::sleep(Duration::from_secs(2)).await;
+            let mut log = log.lock().unwrap();
+            log.push((request, in_flight[request].fetch_sub(1, SeqCst)));
+            Html("<form method=post><button>Save</button></form>")
+        }
     };
-    let form = async || Html("<form method=post><button>Save</button></form>");
-    let (work, server) = (Work::new(), Server::start(Router::new().route("/", get(form).post(write))));
+    let (work, server) = (Work::new(), Server::start(Router::new().route("/", get(slow(0)).post(slow(1)))));
     work.script(&server.url, &[&[["open", "/", ""], ["click", "css=button", ""]]]);
     work.loadsmith(&["convert", "test.side", "--out=out", "--target=jmeter,locust", "--replays=1", "--no-verify"])
         .exits(0);
     let overlaps = |engine: Engine| {
         seen.lock().unwrap().clear();
         assert_eq!(engine.run(&work.path("out"), 4, 1), [""; 0]);
-        seen.lock().unwrap().clone()
+        let seen = seen.lock().unwrap();
+        [0, 1].map(|request| seen.iter().filter(|seen| seen.0 == request).map(|seen| seen.1).collect_vec())
     };
 
-    assert_eq!([overlaps(Engine::JMeter), overlaps(Engine::Locust)], [[1, 3, 2, 1]; 2]);
-    work.write("out/loadsmith.toml", "[workload]\nfirst_write_alone = false\n");
+    for [read, write] in [overlaps(Engine::JMeter), overlaps(Engine::Locust)] {
+        assert_eq!([read, write], [[1, 3, 2, 1]; 2]);
+    }
+    work.write("out/loadsmith.toml", "[workload]\nfirst_use_alone = false\n");
     work.loadsmith(&["render", "out"]).exits(0);
-    assert_eq!(overlaps(Engine::Locust), [4, 3, 2, 1]);
+    assert_eq!(overlaps(Engine::Locust), [[4, 3, 2, 1]; 2]);
 }
 
 #[test]

@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from . import LOADSMITH, Figure, free_ports, running, say, tap
+from common import LOADSMITH, Figure, free_ports, nginx, running, say
+
+from . import tap
 
 ROUNDS, ROUND_SECONDS = 9, 2
 LOAD_MINUTES, LARGEST_GROWTH = 10, 1.1
@@ -22,18 +24,6 @@ MICROSECONDS = {"us": 1, "ms": 1e3, "s": 1e6}
 PROXY = """upstream app { server 127.0.0.1:%d; keepalive 64; keepalive_requests 100000000; }
 server { listen 127.0.0.1:%d;
   location / { proxy_pass http://app; proxy_http_version 1.1; proxy_set_header Connection ""; } }"""
-
-
-@contextmanager
-def nginx(folder: Path, server: str, port: int) -> Iterator[None]:
-    temporary = "".join(f"{kind}_temp_path .; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    settings = folder / f"{port}.conf"
-    settings.write_text(
-        f"daemon off; master_process off; pid {port}.pid; events {{}}\n"
-        f"http {{ access_log off; keepalive_requests 100000000; {temporary}\n{server} }}"
-    )
-    with running("nginx", "-p", folder, "-c", settings, "-e", "stderr", port=port):
-        yield
 
 
 @contextmanager

@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
-from . import SHOP, Figure, free_ports, loadsmith, running, say, tap
+from common import SHOP, Figure, free_ports, loadsmith, running, say
+
+from . import tap
 
 SEED = int(os.environ.get("SEED", "1"))
 FAULTS, CLEAN_RUNS, LEARNED_ROWS = 150, 100, 8

@@ -9,7 +9,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from . import LOADSMITH, Figure, free_ports, loadsmith, running, say, tap
+from common import LOADSMITH, Figure, free_ports, loadsmith, running, say
+
+from . import tap
 
 RECIPE = Path("tests/apps/wagtail").resolve()
 INSTALLED = Path(os.environ.get("APPS_HOME") or Path(tempfile.gettempdir(), "loadsmith-apps"), "wagtail/files")

@@ -47,7 +47,7 @@ impl Correlator<'_> {
             return Some(Poll { pause_ms, waiting, variable: None, equals: None });
         };
         let states =
-            aligned.replies().map(|reply| extractor.extract(reply, &|_| None).unwrap_or_default()).collect_vec();
+            aligned.opened().map(|reply| extractor.extract(&reply, &|_| None).unwrap_or_default()).collect_vec();
         let state = Definition::Extracted(Explanation { at, extractor, transforms: Vec::new() });
         Some(Poll {
             pause_ms,

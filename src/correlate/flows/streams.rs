@@ -85,7 +85,7 @@ impl Correlator<'_> {
     /// The user's own data and ids that a message holds, which tell it from those about other users.
     fn own_marks(&self, at: usize) -> Vec<Text> {
         let holds = |values: &[String]| {
-            let mut messages = self.traffic[at].replies().zip(values);
+            let mut messages = self.traffic[at].opened().zip(values);
             !same(values)
                 && messages.all(|(reply, value)| {
                     is_distinctive(value) && StreamAct::fits(reply.text(), std::slice::from_ref(value))
@@ -106,21 +106,21 @@ impl Correlator<'_> {
 
     /// Constant pieces of a message that tell it from the unread ones before it.
     fn kind_marks(&self, at: usize, rivals: &[usize]) -> Vec<Text> {
-        let aligned = &self.traffic[at];
-        let pieces = KIND.find_iter(aligned.first().reply.text()).map(|found| found.as_str()).take(64);
+        let messages = self.traffic[at].opened().collect_vec();
+        let pieces = KIND.find_iter(messages[0].text()).map(|found| found.as_str()).take(64);
         let is_constant = |piece: &&str| {
-            aligned.replies().all(|reply| reply.text().contains(piece))
+            messages.iter().all(|reply| reply.text().contains(piece))
                 && !tokens(piece).any(|word| is_token(word) || self.entries.is_data(word))
         };
         let pieces = pieces.filter(is_constant).collect_vec();
         let mut rivals =
-            rivals.iter().rev().take(MOST_RIVALS).map(|&rival| self.traffic[rival].first().reply.text()).collect_vec();
+            rivals.iter().rev().take(MOST_RIVALS).map(|&rival| self.traffic[rival].first().reply.open()).collect_vec();
         let mut marks = Vec::new();
         while let Some(best) =
-            pieces.iter().min_by_key(|piece| rivals.iter().filter(|rival| rival.contains(**piece)).count())
+            pieces.iter().min_by_key(|piece| rivals.iter().filter(|rival| rival.text().contains(**piece)).count())
         {
             let before = rivals.len();
-            rivals.retain(|rival| rival.contains(best));
+            rivals.retain(|rival| rival.text().contains(best));
             if marks.len() == MOST_KIND_MARKS || (rivals.len() == before && !marks.is_empty()) {
                 break;
             }

@@ -31,7 +31,7 @@ impl Correlator<'_> {
             NOT_REPLAYED.split_whitespace().all(|skipped| skipped != *name)
                 || (name.starts_with("if-") && self.traffic[request.at].writes())
         };
-        let names = samples[0].exchange.headers.0.iter().map(|(name, _)| name.as_str()).unique();
+        let names = samples[0].exchange.headers.iter().map(|(name, _)| name).unique();
         let mut headers = Vec::new();
         // Browsers shuffle some of their headers.
         for name in names.filter(is_replayed).sorted() {

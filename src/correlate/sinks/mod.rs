@@ -101,9 +101,10 @@ impl Correlator<'_> {
                 connection: self.origins.number_of(&aligned.first().reply.url),
                 method: aligned.first().exchange.method.clone(),
                 url,
-                charset: self
-                    .form_charset(at)
-                    .filter(|_| payload.as_ref().is_some_and(|payload| !payload.fields().is_empty())),
+                charset: payload
+                    .as_ref()
+                    .filter(|payload| !payload.fields().is_empty())
+                    .and_then(|_| self.form_charset(at)),
                 payload,
                 cookies,
                 statuses: aligned.replies().flat_map(|reply| expected(reply.status)).sorted().dedup().collect(),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use itertools::Itertools;
 
 use super::Sink;
-use crate::correlate::Correlator;
+use crate::{correlate::Correlator, session::Role};
 
 /// A name and the content that goes with it.
 pub type Item<'a> = (&'a str, &'a [u8]);
@@ -13,10 +13,10 @@ pub type Item<'a> = (&'a str, &'a [u8]);
 impl Correlator<'_> {
     /// For each item to send, in the first replay's order, its index in every replay.
     pub(super) fn pair_up(&mut self, lists: &[Vec<Item>], sink: &Sink) -> Vec<Vec<usize>> {
-        let paired = pair_up(lists);
+        let paired = pair_up(lists, self.traffic[sink.at].role == Role::Call);
         if lists.iter().any(|list| list.len() > paired.len()) {
             self.notes.notice(format!(
-                "{}: the replays sent lists of different items; only the common ones are sent",
+                "{}: the replays sent lists of different items; only common ones are sent",
                 sink.place
             ));
         }
@@ -24,7 +24,7 @@ impl Correlator<'_> {
     }
 }
 
-fn pair_up(lists: &[Vec<Item>]) -> Vec<Vec<usize>> {
+fn pair_up(lists: &[Vec<Item>], is_by_script: bool) -> Vec<Vec<usize>> {
     let by_name = lists.iter().map(|list| (0..list.len()).into_group_map_by(|&index| list[index].0)).collect_vec();
     let is_everywhere = |name: &str| by_name.iter().all(|groups| groups.contains_key(name));
     let mut paired = Vec::new();
@@ -36,7 +36,14 @@ fn pair_up(lists: &[Vec<Item>]) -> Vec<Vec<usize>> {
         let has_moved = |group: &Vec<usize>| in_place.binary_search(group).is_err();
         let is_a_changing_list = !groups.iter().map(|group| group.len()).all_equal()
             || (common.len() * 2 > in_place.len() && common.iter().all(has_moved));
-        paired.extend(if is_a_changing_list { common } else { in_place });
+        paired.extend(match is_a_changing_list {
+            true if is_by_script && are_numbered_records(lists, &groups) => {
+                let content = |group: &Vec<usize>| lists[0][group[0]].1;
+                common.into_iter().min_by_key(|group| (content(group).len(), content(group))).into_iter().collect()
+            }
+            true => common,
+            false => in_place,
+        });
     }
     // What is left has names that differ, and so corresponds by position if at all.
     let renamed =
@@ -46,6 +53,13 @@ fn pair_up(lists: &[Vec<Item>]) -> Vec<Vec<usize>> {
     }
     paired.sort();
     paired
+}
+
+/// A script that lists the app's records lists what earlier plays left, too. Only the oldest is there for good.
+fn are_numbered_records(lists: &[Vec<Item>], groups: &[&Vec<usize>]) -> bool {
+    let items = || lists.iter().zip(groups).flat_map(|(list, group)| group.iter().map(|&index| list[index].1));
+    let without_digits = |item: &[u8]| item.iter().copied().filter(|byte| !byte.is_ascii_digit()).collect_vec();
+    items().all(|item| item.iter().any(u8::is_ascii_digit)) && items().map(without_digits).all_equal()
 }
 
 fn transpose(groups: &[&Vec<usize>]) -> Vec<Vec<usize>> {
@@ -69,6 +83,10 @@ mod tests {
     use super::*;
 
     fn paired(a: &str, b: &str) -> Vec<Vec<usize>> {
+        paired_as(a, b, false)
+    }
+
+    fn paired_as(a: &str, b: &str, is_by_script: bool) -> Vec<Vec<usize>> {
         let items = |query: &'_ str| {
             query
                 .split('&')
@@ -77,13 +95,22 @@ mod tests {
                 .collect_vec()
         };
         let owned = [items(a), items(b)];
-        pair_up(&owned.iter().map(|list| list.iter().map(|(n, v)| (n.as_str(), v.as_bytes())).collect()).collect_vec())
+        pair_up(
+            &owned.iter().map(|list| list.iter().map(|(n, v)| (n.as_str(), v.as_bytes())).collect()).collect_vec(),
+            is_by_script,
+        )
     }
 
     #[test]
     fn lists_keep_their_common_items() {
         assert_eq!(paired("p=1&t=a", "p=5&p=1&t=b"), [[0, 1], [1, 2]]);
         assert_eq!(paired("p=3&p=2&p=1", "p=4&p=3&p=2"), [[0, 1], [1, 2]]);
+    }
+
+    #[test]
+    fn a_scripts_growing_list_of_records_keeps_its_oldest() {
+        assert_eq!(paired_as("p=n-10&p=n-9&t=a", "p=n-11&p=n-10&p=n-9&t=a", true), [[1, 2], [2, 3]]);
+        assert_eq!(paired_as("p=red&p=blue", "p=red&p=blue&p=pink", true), [[0, 0], [1, 1]]);
     }
 
     #[test]

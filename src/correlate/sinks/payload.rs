@@ -84,7 +84,7 @@ impl Correlator<'_> {
     pub(super) fn form_charset(&self, at: usize) -> Option<Charset> {
         let aligned = &self.traffic[at];
         let is_navigation = matches!(aligned.role, Role::Document | Role::Frame);
-        let page = &self.traffic[aligned.page.filter(|_| is_navigation)?].first().reply;
+        let page = self.traffic[aligned.page.filter(|_| is_navigation)?].first().reply.open();
         let leads_here = |form: &ElementRef| {
             let action = page.url.join(form.attr("action").unwrap_or_default());
             form.value().name() == "form"

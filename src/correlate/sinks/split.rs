@@ -8,7 +8,7 @@ use super::{Sink, Site};
 use crate::{
     correlate::{
         Correlator,
-        shapes::{is_distinctive, is_number, may_hold_a_value, same, whole_occurrences},
+        shapes::{is_distinctive, is_number, may_hold_a_value, same, shared_end, shared_start, whole_occurrences},
     },
     recording::EntryKind,
     value::{Source, Text},
@@ -106,15 +106,20 @@ impl Correlator<'_> {
                 && (!first[..at].ends_with(char::is_alphanumeric) || !first[at..].starts_with(char::is_alphanumeric))
         };
         let shortest = values.iter().map(String::len).min()?;
-        let head = (0..shortest).take_while(|&at| values.iter().map(|value| value.as_bytes()[at]).all_equal()).count();
-        let tail = (1..=shortest - head)
-            .take_while(|&back| values.iter().map(|value| value.as_bytes()[value.len() - back]).all_equal())
-            .count();
+        let head = shared_start(values);
+        let tail = shared_end(values, head);
+        // Where the values differ within one line, the lines are the better pieces.
+        let spans_lines = |value: &String| value.as_bytes()[head..value.len() - tail].contains(&b'\n');
+        if first.contains('\n') && !values.iter().any(spans_lines) {
+            return None;
+        }
         let starts = (head.saturating_sub(LONGEST_AFFIX)..=head)
             .filter(|&start| is_edge(start) && !first[start..].starts_with(' '));
         let ends = (tail.saturating_sub(LONGEST_AFFIX)..=tail)
             .filter(|&end| is_edge(first.len() - end))
             .tail(MOST_EDGES / 2)
+            .chain([0])
+            .unique()
             .collect_vec();
         let cuts = starts
             .tail(MOST_EDGES)

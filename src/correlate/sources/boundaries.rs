@@ -6,12 +6,12 @@ use itertools::Itertools;
 
 use super::{
     layers::{Language, Layer, Lexer},
-    readings::{MOST_EXPANSION, gives, readings, within_url_piece},
+    readings::{MOST_EXPANSION, gives, readings, within_escaped_piece},
 };
 use crate::{
     correlate::{
         Correlator,
-        shapes::{is_token, is_word, stems, tokens, whole_occurrences},
+        shapes::{is_token, is_word, longest_word, stems, tokens, whole_occurrences},
     },
     value::{Cut, Transform, Until},
 };
@@ -56,7 +56,7 @@ pub fn spellings(value: &str) -> Vec<String> {
 
 /// The longest word, if it is telling and the value does not start with it.
 fn inner_word(value: &str) -> Option<&str> {
-    let word = value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len())?;
+    let word = longest_word(value);
     (word.len() >= 6 && !value.starts_with(word)).then_some(word)
 }
 
@@ -76,10 +76,26 @@ pub fn starts_in(text: &str, value: &str) -> Vec<usize> {
 }
 
 impl Correlator<'_> {
-    /// The boundaries whose first match is the value in every replay.
-    pub(super) fn boundaries(&self, texts: &[&str], values: &[String], language: Language) -> Vec<Boundary> {
+    /// The boundaries whose first match is the value in every replay, at places that have the words `beside` them.
+    pub(super) fn boundaries(
+        &self,
+        texts: &[&str],
+        values: &[String],
+        language: Language,
+        beside: &[String],
+    ) -> Vec<Boundary> {
         let text = texts[0];
-        let starts = starts_in(text, &values[0]);
+        let mut starts = starts_in(text, &values[0]);
+        starts.retain(|&start| {
+            let near = &text.as_bytes()
+                [start.saturating_sub(LONGEST_BOUNDARY)..text.len().min(start + values[0].len() + LONGEST_BOUNDARY)];
+            // A stem may end otherwise than its word.
+            let is_near = |word: &String| {
+                let start = &word.as_bytes()[..word.len().clamp(1, SHORT_KEY)];
+                !word.is_ascii() || near.windows(start.len()).any(|window| window.eq_ignore_ascii_case(start))
+            };
+            beside.iter().all(is_near)
+        });
         let mut lexer = Lexer::new(text, language);
         let mut tried = HashSet::new();
         let mut found = Vec::new();
@@ -88,7 +104,7 @@ impl Correlator<'_> {
             let (layers, inner_before) = lexer.layers_at(start);
             let near =
                 &text[start..text.floor_char_boundary(start + values[0].len() * MOST_EXPANSION + LONGEST_SURROUNDING)];
-            let in_url = within_url_piece(&inner_before).map(|inner| [layers.clone(), inner].concat());
+            let in_url = within_escaped_piece(&inner_before).map(|inner| [layers.clone(), inner].concat());
             let by_url = in_url.into_iter().flat_map(|layers| readings(&layers, "-", near, &values[0]));
             let by_layers = by_url.chain(readings(&layers, &inner_before, near, &values[0]));
             // A page's quoting may be too odd for the lexer.

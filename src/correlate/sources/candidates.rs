@@ -66,18 +66,20 @@ struct Leaf {
 }
 
 impl Correlator<'_> {
-    pub(super) fn search(&self, at: usize, values: &[String]) -> Vec<Candidate> {
-        let reply = &self.traffic[at].first().reply;
+    /// Places in running text that lack one of the words of `key` are passed over, as a short value has very many.
+    pub(super) fn search(&self, at: usize, values: &[String], key: &[String]) -> Vec<Candidate> {
+        let reply = self.traffic[at].first().reply.open();
+        // What an app answers to `POST /orders` is about an order.
+        let subject = if self.traffic[at].writes() { stems(reply.url.path()) } else { Vec::new() };
         let needles = spellings(&values[0]);
         let holds = |text: &str| needles.iter().any(|needle| whole_occurrences(text, needle).next().is_some());
-        let headers =
-            reply.headers.0.iter().filter(|(name, value)| !NOT_SOURCES.contains(&name.as_str()) && holds(value));
+        let headers = reply.headers.iter().filter(|(name, value)| !NOT_SOURCES.contains(name) && holds(value));
         let mut leaves = headers
             .map(|(name, _)| {
                 let is_repeated = self.traffic[at].replies().any(|reply| reply.headers.all(name).nth(1).is_some());
                 let extractor =
-                    if is_repeated { Extractor::Headers(name.clone()) } else { Extractor::Header(name.clone()) };
-                Leaf { extractor, name: name.clone(), positional: false }
+                    if is_repeated { Extractor::Headers(name.to_owned()) } else { Extractor::Header(name.to_owned()) };
+                Leaf { extractor, name: name.to_owned(), positional: false }
             })
             .collect_vec();
         if let Some(root) = reply.json() {
@@ -85,7 +87,8 @@ impl Correlator<'_> {
         }
         let mut found = leaves.into_iter().flat_map(|leaf| self.within_leaf(at, &leaf, values)).collect_vec();
         if reply.json().is_none() || found.iter().all(|candidate| candidate.positional) {
-            found.extend(self.in_text(at, values));
+            let beside = key.iter().filter(|word| *word != "id" && !subject.contains(word)).cloned().collect_vec();
+            found.extend(self.in_text(at, values, &beside));
         }
         // A token that a safe boundary finds is worth no parsing. A short value needs all the evidence there is.
         let settled =
@@ -99,18 +102,16 @@ impl Correlator<'_> {
             };
             found.extend(self.in_elements(at, values, &holds).into_iter().filter(is_attribute));
         }
-        // What an app answers to `POST /orders` is about an order.
-        let subject = if self.traffic[at].writes() { stems(reply.url.path()) } else { Vec::new() };
         for candidate in &mut found {
             candidate.context = key_words(candidate.context.iter().chain(&subject).cloned());
         }
         found
     }
 
-    fn in_text(&self, at: usize, values: &[String]) -> Vec<Candidate> {
-        let replies = self.traffic[at].replies().collect_vec();
+    fn in_text(&self, at: usize, values: &[String], beside: &[String]) -> Vec<Candidate> {
+        let replies = self.traffic[at].opened().collect_vec();
         let texts = replies.iter().map(|reply| reply.text()).collect_vec();
-        let boundaries = self.boundaries(&texts, values, Language::of(replies[0]));
+        let boundaries = self.boundaries(&texts, values, Language::of(&replies[0]), beside);
         let candidate = |boundary: Boundary| Candidate {
             context: boundary.context,
             // In JSON, a boundary that reaches into the item before depends on the order.
@@ -127,9 +128,9 @@ impl Correlator<'_> {
     }
 
     fn within_leaf(&self, at: usize, leaf: &Leaf, values: &[String]) -> Vec<Candidate> {
-        let replies = self.traffic[at].replies().enumerate();
+        let replies = self.traffic[at].opened().enumerate();
         let texts: Option<Vec<_>> =
-            replies.map(|(replay, reply)| leaf.extractor.extract(reply, &self.entries.row(replay)).ok()).collect();
+            replies.map(|(replay, reply)| leaf.extractor.extract(&reply, &self.entries.row(replay)).ok()).collect();
         let candidate = |(transforms, mut context): (Vec<Transform>, Vec<String>)| {
             let is_first_of_several = texts.iter().flatten().any(|text| match transforms.first() {
                 Some(Transform::Cut(cut)) => context.is_empty() && !cut.matches(text).all_equal(),
@@ -160,7 +161,7 @@ impl Correlator<'_> {
             return vec![(Vec::new(), Vec::new())];
         }
         let language = Language::of_text(&texts[0]);
-        let boundaries = self.boundaries(&texts.iter().map(String::as_str).collect_vec(), values, language);
+        let boundaries = self.boundaries(&texts.iter().map(String::as_str).collect_vec(), values, language, &[]);
         let way = |boundary: Boundary| {
             let mut context = boundary.context;
             if boundary.cut.after.ends_with('/') {
@@ -252,7 +253,7 @@ impl Correlator<'_> {
     }
 
     fn in_elements(&self, at: usize, values: &[String], holds: &dyn Fn(&str) -> bool) -> Vec<Candidate> {
-        let replies = self.traffic[at].replies().collect_vec();
+        let replies = self.traffic[at].opened().collect_vec();
         let mut kinds = HashSet::new();
         let places = html::elements(replies[0].html())
             .flat_map(|element| places_in(element, holds).map(move |attribute| (element, attribute)));

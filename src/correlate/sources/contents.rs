@@ -13,6 +13,7 @@ use crate::{
 };
 
 const DEEPEST: usize = 5;
+const MOST_KEPT: usize = 48;
 const MOST_CONTENTS: usize = 20_000;
 
 static BASE64: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[A-Za-z0-9+/_-]{6,}={0,2}").expect("valid"));
@@ -31,18 +32,21 @@ impl Correlator<'_> {
     /// For each replay, outer contents first.
     pub(super) fn contents(&mut self, at: usize) -> Rc<[Vec<Content>]> {
         let samples = &self.traffic[at].samples;
+        if self.sources.contents.len() > MOST_KEPT {
+            self.sources.contents.clear();
+        }
         Rc::clone(self.sources.contents.entry(at).or_insert_with(|| samples.iter().map(contents).collect()))
     }
 }
 
 fn contents(sample: &Sample) -> Vec<Content> {
-    let reply = &sample.reply;
-    let body = match Language::of(reply) {
+    let reply = sample.reply.open();
+    let body = match Language::of(&reply) {
         Language::Plain => reply.text().lines().map(str::to_owned).collect(),
         language => Lexer::new(reply.text(), language).contents(),
     };
     let outermost =
-        reply.headers.0.iter().map(|(_, value)| value.clone()).chain(body).filter(|text| !text.trim().is_empty());
+        reply.headers.iter().map(|(_, value)| value.to_owned()).chain(body).filter(|text| !text.trim().is_empty());
     let mut all = outermost
         .unique()
         .map(|text| Content { text, parent: None, wrapped_as: None })

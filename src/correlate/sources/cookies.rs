@@ -41,15 +41,12 @@ impl Correlator<'_> {
             if !self.jar.was_set_by_app(name, &cookies) {
                 return None;
             }
-            let decodes = cookies
-                .iter()
-                .zip(values)
-                .all(|(cookie, value)| Transform::UrlDecode.apply(cookie, None).as_ref() == Some(value));
-            let transforms = if decodes {
-                vec![Transform::UrlDecode]
-            } else {
-                self.ways_within(&cookies, values).into_iter().next()?.0
-            };
+            // Frameworks percent-encode their cookies, also where these samples do not show it.
+            let decoded: Vec<_> =
+                cookies.iter().map(|cookie| Transform::UrlDecode.apply(cookie, None)).collect::<Option<_>>()?;
+            let first_way = |texts: &[String]| Some(self.ways_within(texts, values).into_iter().next()?.0);
+            let after_decoding = first_way(&decoded).map(|way| [vec![Transform::UrlDecode], way].concat());
+            let transforms = after_decoding.or_else(|| first_way(&cookies))?;
             Some((name, cookies, transforms))
         })?;
         let jar = self.generated(Generator::Cookie(name.to_owned()), &cookies, sink);

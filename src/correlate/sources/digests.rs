@@ -150,12 +150,11 @@ fn words_sent(sample: &Sample) -> Vec<String> {
     let own_headers = sample
         .exchange
         .headers
-        .0
         .iter()
-        .filter(|(name, _)| name.starts_with("x-") || name.contains("key") || name == "cookie");
+        .filter(|(name, _)| name.starts_with("x-") || name.contains("key") || *name == "cookie");
     let body = String::from_utf8_lossy(&sample.body);
     let target = crate::value::request_target(&sample.reply.url).replace('/', " ");
-    let text = own_headers.map(|(_, value)| value.as_str()).chain([target.as_str(), &body]).join("\n");
+    let text = own_headers.map(|(_, value)| value).chain([target.as_str(), &body]).join("\n");
     telling_words(
         &Transform::apply_all(&[Transform::JsonDecode, Transform::UrlDecode], &text.replace('=', " "), None)
             .unwrap_or_default(),

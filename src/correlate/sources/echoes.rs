@@ -36,29 +36,25 @@ impl Correlator<'_> {
         let user = Some(&self.traffic[sink.at]).filter(|user| user.writes())?;
         let on_page = (user.page.unwrap_or_default()..sink.at).rev().take(256);
         let calls = on_page.filter(|&at| self.traffic[at].is_primary() && self.traffic[at].precedes(user));
-        calls.filter_map(|at| Some((at, self.traffic[at].first().reply.json()?))).take(MOST_RESPONSES).find_map(
-            |(at, root)| {
-                let top = Echo { at, path: Vec::new() };
-                let below = root.members().filter_map(|(key, _)| top.member(key)).collect_vec();
-                std::iter::once(top).chain(below).find(|echo| {
-                    let is_repeated = |key: &&str| {
-                        let values: Option<Vec<_>> =
-                            sent.iter().map(|object| object.get(key)?.scalar().map(str::to_owned)).collect();
-                        values.is_some_and(|values| {
-                            echo.member(key).is_some_and(|member| self.holds_at(&member, &values))
-                        })
-                    };
-                    let scalars =
-                        || sent[0].members().filter(|(_, value)| value.scalar().is_some()).map(|(key, _)| key);
-                    let repeated = scalars().filter(is_repeated).count();
-                    repeated >= 2 && repeated * 2 >= scalars().count()
-                })
-            },
-        )
+        let replies = calls.map(|at| (at, self.traffic[at].first().reply.open()));
+        replies.filter(|(_, reply)| reply.json().is_some()).take(MOST_RESPONSES).find_map(|(at, reply)| {
+            let top = Echo { at, path: Vec::new() };
+            let below = reply.json()?.members().filter_map(|(key, _)| top.member(key)).collect_vec();
+            std::iter::once(top).chain(below).find(|echo| {
+                let is_repeated = |key: &&str| {
+                    let values: Option<Vec<_>> =
+                        sent.iter().map(|object| object.get(key)?.scalar().map(str::to_owned)).collect();
+                    values.is_some_and(|values| echo.member(key).is_some_and(|member| self.holds_at(&member, &values)))
+                };
+                let scalars = || sent[0].members().filter(|(_, value)| value.scalar().is_some()).map(|(key, _)| key);
+                let repeated = scalars().filter(is_repeated).count();
+                repeated >= 2 && repeated * 2 >= scalars().count()
+            })
+        })
     }
 
     fn holds_at(&self, echo: &Echo, values: &[String]) -> bool {
-        self.traffic[echo.at].replies().zip(values).all(|(reply, value)| {
+        self.traffic[echo.at].opened().zip(values).all(|(reply, value)| {
             let node = reply.json().and_then(|root| root.follow(&echo.path, &|_| None));
             node.is_some_and(|node| node.scalar() == Some(value) && is_read_exactly(node))
         })

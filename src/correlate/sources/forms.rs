@@ -34,6 +34,11 @@ pub struct SubmittedForm {
 const SHORTEST_KEPT: usize = 4;
 
 impl SubmittedForm {
+    fn field(&self, name: &str, position: usize) -> Explanation {
+        let extractor = Extractor::Field { form: self.locator.clone(), name: name.to_owned(), position };
+        Explanation { at: self.at, extractor, transforms: Vec::new() }
+    }
+
     fn values_of(&self, name: &str, position: usize) -> impl Iterator<Item = Option<&String>> {
         self.fields.iter().map(move |fields| Some(&fields.iter().filter(|(field, _)| field == name).nth(position)?.1))
     }
@@ -46,11 +51,14 @@ impl Correlator<'_> {
 
     fn form_in(&self, at: usize, sent: &[Vec<Part>], sink: &Sink) -> Option<SubmittedForm> {
         let aligned = &self.traffic[sink.at];
-        let pages = self.traffic[at].replies().collect_vec();
+        let pages = self.traffic[at].opened().collect_vec();
         let best_form = |replay: usize| {
             let forms = html::elements(pages[replay].html()).filter(|element| element.value().name() == "form");
             let fitting = forms.filter_map(|form| {
-                Some((fit(form, pages[replay], &aligned.samples[replay].reply, &sent[replay], aligned.writes())?, form))
+                Some((
+                    fit(form, &pages[replay], &aligned.samples[replay].reply.url, &sent[replay], aligned.writes())?,
+                    form,
+                ))
             });
             fitting.min_by_key(|(fit, _)| std::cmp::Reverse(*fit)).map(|(_, form)| form)
         };
@@ -98,14 +106,9 @@ impl Correlator<'_> {
             let is_named = |step: &Step| {
                 step.command == "uncheck" && step.element.as_ref().is_some_and(|query| query.text.contains(name))
             };
-            let extractor = Extractor::Field { form: form.locator.clone(), name: name.clone(), position };
             let absent = vec![String::new(); sent.len()];
             (is_whole && !steps.iter().any(is_named)).then(|| {
-                let index = self.variables.define(
-                    Definition::Extracted(Explanation { at: form.at, extractor, transforms: Vec::new() }),
-                    &absent,
-                    name,
-                );
+                let index = self.variables.define(Definition::Extracted(form.field(name, position)), &absent, name);
                 self.variables.all[index].droppable = true;
                 Field { name: Text::literal(name), value: variables::reference(index), upload: None }
             })
@@ -133,13 +136,13 @@ impl Correlator<'_> {
         };
         let (before, after): (Vec<_>, Vec<_>) = values.iter().zip(&given).map(split).collect::<Option<_>>()?;
         let typed = self.typed_before(sink).find(|typed| typed.field == name)?;
+        let field = form.field(name, position);
         // What was typed may merely begin as the field did.
-        if typed.values[0].contains(&given[0]) || self.is_supplied(sink) {
+        if typed.values[0].contains(&given[0]) || self.is_supplied(sink) || self.sources.rejected.contains(&field) {
             return None;
         }
         let (before, after) = (self.explain_piece(&before, sink)?, self.explain_piece(&after, sink)?);
-        let extractor = Extractor::Field { form: form.locator.clone(), name: name.to_owned(), position };
-        let kept = Definition::Extracted(Explanation { at: form.at, extractor, transforms: Vec::new() });
+        let kept = Definition::Extracted(field);
         Some([before, variables::reference(self.variables.define(kept, &given, name)), after].into_iter().collect())
     }
 
@@ -155,8 +158,7 @@ impl Correlator<'_> {
         let steps = self.traffic[form.at].step + 1..=self.traffic[sink.at].step;
         let was_entered =
             self.entries.up_to(*steps.end()).any(|typed| steps.contains(&typed.step) && typed.field == name);
-        let extractor = Extractor::Field { form: form.locator.clone(), name: name.to_owned(), position };
-        let explanation = Explanation { at: form.at, extractor, transforms: Vec::new() };
+        let explanation = form.field(name, position);
         if !in_form.eq(values.iter().map(Some))
             || was_entered
             || self.is_supplied(sink)
@@ -178,11 +180,17 @@ impl Correlator<'_> {
 }
 
 /// How well a form accounts for what was sent, if it does at all.
-fn fit(form: ElementRef, page: &Reply, request: &Reply, sent: &[Part], writes: bool) -> Option<(bool, usize, usize)> {
+fn fit(
+    form: ElementRef,
+    page: &Reply,
+    request: &url::Url,
+    sent: &[Part],
+    writes: bool,
+) -> Option<(bool, usize, usize)> {
     let controls: HashSet<_> = form.descendent_elements().filter_map(|control| control.attr("name")).collect();
     let known = sent.iter().filter(|part| controls.contains(part.name.as_str())).count();
     let action = page.url.join(form.attr("action").unwrap_or_default()).ok();
-    let leads_there = action.is_some_and(|action| action.path() == request.url.path());
+    let leads_there = action.is_some_and(|action| action.path() == request.path());
     let posts = form.attr("method").is_some_and(|method| method.eq_ignore_ascii_case("post"));
     // A link may have some of a form's fields in its query.
     let sends_every_field = || html::form_fields(form).all(|(name, _)| sent.iter().any(|part| part.name == name));

@@ -1,44 +1,62 @@
 //! Which responses hold which words. Built once, so that no value is sought in every response.
 
-use std::collections::HashMap;
+use std::{cell::LazyCell, hash::BuildHasher};
 
 use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::correlate::traffic::Aligned;
+use crate::correlate::{shapes::longest_word, traffic::Aligned};
 
+/// Where the responses have more words than this, those that no request has are not entered.
+const MOST_ENTRIES: usize = 8 << 20;
+const POSITION_BITS: u64 = (1 << 24) - 1;
+
+/// Sorted entries: a word's hash, with a position in the aligned traffic in its low bits.
+/// The empty word is in every response.
 #[derive(Default)]
-pub struct Index<'a> {
-    /// Positions in the aligned traffic, ascending. The empty word is in every response.
-    responses: HashMap<&'a str, Vec<usize>>,
-    replies_to_writes: HashMap<&'a str, Vec<usize>>,
+pub struct Index {
+    responses: Vec<u64>,
+    replies_to_writes: Vec<u64>,
 }
 
-impl<'a> Index<'a> {
-    pub fn new(traffic: &'a [Aligned<'a>]) -> Self {
+impl Index {
+    pub fn new(traffic: &[Aligned]) -> Self {
         let mut index = Self::default();
-        for (at, aligned) in traffic.iter().enumerate().filter(|(_, aligned)| can_supply(aligned)) {
-            let reply = &aligned.first().reply;
-            let texts = reply.headers.0.iter().map(|(_, value)| value.as_str()).chain([reply.text()]);
-            let words = if aligned.writes() { &mut index.replies_to_writes } else { &mut index.responses };
-            for word in texts.flat_map(words_in).chain([""]) {
-                let holders = words.entry(word).or_default();
-                if holders.last() != Some(&at) {
-                    holders.push(at);
-                }
+        let suppliers = traffic.iter().positions(can_supply).collect_vec();
+        let sent: LazyCell<FxHashSet<_>, _> = LazyCell::new(|| {
+            let hashes = |aligned: &Aligned| words_in(&aligned.first().sent_text()).map(hash).collect_vec();
+            traffic.iter().flat_map(hashes).collect()
+        });
+        let mut words = FxHashSet::default();
+        for &at in &suppliers {
+            let reply = traffic[at].first().reply.open();
+            words.extend(
+                reply.headers.iter().map(|(_, value)| value).chain([reply.text()]).flat_map(words_in).map(hash),
+            );
+            if words.len() * suppliers.len() > MOST_ENTRIES {
+                words.retain(|word| sent.contains(word));
             }
+            let entries = if traffic[at].writes() { &mut index.replies_to_writes } else { &mut index.responses };
+            entries.extend(words.drain().chain([hash("")]).map(|word| word | at as u64));
         }
+        index.responses.sort_unstable();
+        index.replies_to_writes.sort_unstable();
         index
     }
 
     /// The latest responses before a position that may hold the value, in any escaping.
     pub fn holding(&self, value: &str, before: usize, responses: usize, writes: usize) -> Vec<usize> {
-        let word = value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len()).unwrap_or_default();
-        let latest = |words: &HashMap<&str, Vec<usize>>, count: usize| {
-            let holders = words.get(word).map_or(&[][..], Vec::as_slice);
-            holders[..holders.partition_point(|&at| at < before)].iter().rev().take(count).copied().collect_vec()
+        let word = hash(longest_word(value));
+        let latest = |entries: &[u64], count: usize| {
+            let earlier = entries[..entries.partition_point(|&entry| entry < word | before as u64)].iter().rev();
+            earlier.take_while(|&&entry| entry >= word).take(count).map(|entry| (entry - word) as usize).collect_vec()
         };
         [latest(&self.responses, responses), latest(&self.replies_to_writes, writes)].concat()
     }
+}
+
+fn hash(word: &str) -> u64 {
+    FxBuildHasher.hash_one(word) & !POSITION_BITS
 }
 
 /// A static file is the same for everyone, but a script can be made for each visitor.

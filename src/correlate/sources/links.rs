@@ -32,7 +32,7 @@ impl Correlator<'_> {
             Role::Document | Role::Call => ("href", "link"),
             Role::Frame | Role::Resource => ("src", "source"),
         };
-        let pages = self.traffic[at].replies().collect_vec();
+        let pages = self.traffic[at].opened().collect_vec();
         let is_right = |replay: usize, element: ElementRef| {
             let link = element.attr(attribute).filter(|link| !link.is_empty() && !link.starts_with('#'));
             link.and_then(|link| pages[replay].url.join(link).ok())

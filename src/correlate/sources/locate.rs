@@ -1,6 +1,6 @@
 //! Builds a locator that finds the right element in every replay, and still will when others change the page.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, rc::Rc};
 
 use itertools::Itertools;
 use scraper::ElementRef;
@@ -40,7 +40,7 @@ pub struct Located {
 }
 
 impl Correlator<'_> {
-    pub(super) fn locate(&self, replies: &[&Reply], wanted: &Wanted) -> Option<Located> {
+    pub(super) fn locate(&self, replies: &[Rc<Reply>], wanted: &Wanted) -> Option<Located> {
         let mut positional = None;
         let from_start = self.locators(replies, wanted)?.into_iter().unique().collect_vec();
         let from_end = from_start.iter().map(|locator| Locator { last: true, ..locator.clone() }).collect_vec();
@@ -69,7 +69,7 @@ impl Correlator<'_> {
     }
 
     /// From the most trusted to the least.
-    fn locators(&self, replies: &[&Reply], wanted: &Wanted) -> Option<Vec<Locator>> {
+    fn locators(&self, replies: &[Rc<Reply>], wanted: &Wanted) -> Option<Vec<Locator>> {
         let element = wanted.element;
         // The locator of a button says little about its form.
         let hints = hints(wanted.step.filter(|_| element.value().name() != "form"));
@@ -116,13 +116,13 @@ impl Correlator<'_> {
     }
 
     /// Descriptions of the element itself, the loosest first.
-    fn own_patterns(&self, replies: &[&Reply], wanted: &Wanted, hints: &HashSet<&str>) -> Option<Vec<Pattern>> {
+    fn own_patterns(&self, replies: &[Rc<Reply>], wanted: &Wanted, hints: &HashSet<&str>) -> Option<Vec<Pattern>> {
         let element = wanted.element;
         let mut base = self.identified(element);
         base.tests.extend(self.named(element, |name| hints.contains(name)).tests);
         base.tests = base.tests.into_iter().unique().collect();
         if let Some(name) = wanted.attribute.filter(|_| element.attr("id").is_none_or(|id| !self.is_stable(id))) {
-            let twin = |(replay, reply): (usize, &&Reply)| {
+            let twin = |(replay, reply): (usize, &Rc<Reply>)| {
                 let mut alike = html::elements(reply.html()).filter(|other| other.value().name() == base.tag);
                 alike
                     .find(|other| (wanted.is_right)(replay, *other))
@@ -234,9 +234,14 @@ impl Correlator<'_> {
     /// The stretches of a URL that hold nothing dynamic and that every replay has.
     fn stable_runs(&self, url: &str, others: &[String]) -> Vec<String> {
         let url = &url[self.origins.end_of_last_host(url)..];
+        let free_texts =
+            url.split(['/', '?', '&', ';', '=', '#']).filter(|piece| piece.contains("%20") || piece.contains('+'));
+        let by_chance: HashSet<_> = free_texts.flat_map(tokens).collect();
         let stays = |token: &&str| {
             if is_word(token) {
-                self.is_stable(token) && others.iter().all(|other| tokens(other).contains(token))
+                self.is_stable(token)
+                    && !by_chance.contains(token)
+                    && others.iter().all(|other| tokens(other).contains(token))
             } else {
                 "/?&=.#;:,".contains(token)
             }

@@ -31,7 +31,7 @@ use self::{candidates::Candidate, index::Index};
 pub use self::{candidates::is_plain_key, echoes::Echo, forms::SubmittedForm};
 use super::{
     Correlator,
-    shapes::{is_number, key_words, same, stems},
+    shapes::{is_distinctive, is_number, key_words, same, stems},
     sinks::{Sink, Site},
     traffic::Aligned,
     variables::{self, Definition, Doubt, Explanation},
@@ -42,6 +42,7 @@ use crate::value::{Extractor, Text};
 /// besides. This bound keeps the time linear.
 const RECENT_RESPONSES: usize = 12;
 const RECENT_WRITES: usize = 4;
+const MOST_SEARCHES_KEPT: usize = 4096;
 
 /// How good a source must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +64,8 @@ struct Rank {
     has_not_failed: bool,
     is_unambiguous: bool,
     is_no_count: bool,
+    /// Where another kind of object has the same short id, something says that this one is not meant for it.
+    is_not_anothers: bool,
     is_own_write_on_subject: bool,
     on_subject: usize,
     is_own_write_with_key: bool,
@@ -78,11 +81,14 @@ struct Rank {
     simplicity: Reverse<(u8, usize)>,
 }
 
-pub struct Sources<'a> {
-    index: Index<'a>,
+/// A response, the values, and the words that their place must have.
+type Search = (usize, Vec<String>, Vec<String>);
+
+pub struct Sources {
+    index: Index,
     rejected: HashSet<Explanation>,
     rejected_encodings: HashSet<Doubt>,
-    searched: HashMap<(usize, Vec<String>), Rc<[Candidate]>>,
+    searched: HashMap<Search, Rc<[Candidate]>>,
     contents: HashMap<usize, Rc<[Vec<contents::Content>]>>,
     /// The values that differed, in the order in which they were sent.
     pub sent: Vec<Vec<String>>,
@@ -91,8 +97,8 @@ pub struct Sources<'a> {
     counters: HashMap<(String, Option<usize>), Option<i64>>,
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(traffic: &'a [Aligned<'a>], doubts: HashSet<Doubt>) -> Self {
+impl Sources {
+    pub fn new(traffic: &[Aligned], doubts: HashSet<Doubt>) -> Self {
         let (rejected, rejected_encodings) = doubts.into_iter().partition_map(|doubt| match doubt {
             Doubt::Source(explanation) => Either::Left(explanation),
             encoding => Either::Right(encoding),
@@ -119,11 +125,13 @@ impl Correlator<'_> {
         let known = known.collect_vec();
         let responses = self.sources.index.holding(&values[0], sink.at, RECENT_RESPONSES, RECENT_WRITES);
         let responses = responses.into_iter().chain(known.iter().map(|explanation| explanation.at)).sorted().dedup();
-        let in_time =
-            responses.filter(|&at| at < sink.at && self.traffic[at].precedes(&self.traffic[sink.at])).collect_vec();
-        let candidates = in_time.into_iter().map(|at| self.candidates_in(at, values)).collect_vec();
+        let in_time = responses.filter(|&at| at < sink.at && self.traffic[at].precedes(&self.traffic[sink.at]));
+        let in_time = in_time.filter(|&at| demand != Demand::OwnWrite || self.traffic[at].writes()).collect_vec();
         let (key, subject) = (key_words(stems(&sink.key)), sink.subject());
+        let needed = if matches!(demand, Demand::SameKey | Demand::OwnWrite) { key.as_slice() } else { &[] };
+        let candidates = in_time.into_iter().map(|at| self.candidates_in(at, values, needed)).collect_vec();
         let user = &self.traffic[sink.at];
+        let of_another_kind = self.namesake_of_another_kind(values, &subject);
         let judged = candidates.iter().flat_map(|candidates| candidates.iter()).filter_map(|candidate| {
             let explanation = &candidate.explanation;
             let shared_words = key.iter().filter(|word| candidate.context.contains(word)).count();
@@ -140,6 +148,12 @@ impl Correlator<'_> {
                 is_unambiguous: !candidate.positional,
                 is_own_write_on_subject: own_write && on_subject > 0,
                 on_subject,
+                is_not_anothers: of_another_kind.is_none_or(|other| {
+                    let path = stems(self.traffic[explanation.at].first().reply.url.path());
+                    let is_marked =
+                        (own_write && explanation.at > other) || (on_subject > 0 && explanation.at != other);
+                    is_marked || subject.iter().any(|word| path.contains(word))
+                }),
                 is_own_write_with_key: own_write && shared_words > 0,
                 shared_words,
                 own_write,
@@ -173,10 +187,20 @@ impl Correlator<'_> {
         Some(variables::reference(index))
     }
 
-    fn candidates_in(&mut self, at: usize, values: &[String]) -> Rc<[Candidate]> {
-        let key = (at, values.to_vec());
+    /// The latest response that gave these short values as the id of something else. Counters move in step.
+    fn namesake_of_another_kind(&self, values: &[String], subject: &[String]) -> Option<usize> {
+        let (index, definition) = self.variables.with_values(values).next().filter(|_| !is_distinctive(&values[0]))?;
+        let key = stems(&self.variables.all[index].key);
+        definition.response().filter(|_| !subject.iter().any(|word| key.contains(word)))
+    }
+
+    fn candidates_in(&mut self, at: usize, values: &[String], needed: &[String]) -> Rc<[Candidate]> {
+        let key = (at, values.to_vec(), needed.to_vec());
         if !self.sources.searched.contains_key(&key) {
-            let found = self.search(at, values).into();
+            if self.sources.searched.len() > MOST_SEARCHES_KEPT {
+                self.sources.searched.clear();
+            }
+            let found = self.search(at, values, needed).into();
             self.sources.searched.insert(key.clone(), found);
         }
         Rc::clone(&self.sources.searched[&key])

@@ -9,7 +9,7 @@ use super::digests::digest_in;
 use crate::{
     correlate::{
         Correlator,
-        shapes::{is_number, is_token, same, stems},
+        shapes::{is_number, is_token, longest_word, same, stems},
         sinks::{Sink, Site},
         traffic::Aligned,
         variables,
@@ -23,9 +23,11 @@ const UPPER: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const SHORTEST: usize = 5;
 
 /// Words with which names say that a value is computed, or must be known.
-const PROOF_WORDS: &str = "sig sign signed signature mac hmac hash digest checksum crc otp totp captcha";
+static PROOF_WORDS: LazyLock<Vec<String>> =
+    LazyLock::new(|| stems("sig sign signed signature mac hmac hash digest checksum crc otp totp captcha"));
 
-const CHANCE_WORDS: &str = "id uid uuid guid nonce state random rand salt trace traceparent idempotency";
+static CHANCE_WORDS: LazyLock<Vec<String>> =
+    LazyLock::new(|| stems("id uid uuid guid nonce state random rand salt trace traceparent idempotency"));
 
 static DRAWS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"Math\.random|getRandomValues|randomUUID").expect("valid"));
@@ -74,7 +76,7 @@ impl Correlator<'_> {
     pub(in crate::correlate) fn random_text(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
         shape(values)?;
         let was_typed = self.typed_before(sink).any(|typed| typed.values[0].contains(&values[0]));
-        let is_named_a_proof = stems(&sink.key).iter().any(|word| stems(PROOF_WORDS).contains(word));
+        let is_named_a_proof = stems(&sink.key).iter().any(|word| PROOF_WORDS.contains(word));
         if sink.site == Site::Check || was_typed || is_named_a_proof || self.was_in_a_response(&values[0], sink) {
             return None;
         }
@@ -84,7 +86,7 @@ impl Correlator<'_> {
         let code = self.code_about(sink);
         let is_drawn_nearby = code.iter().any(|code| DRAWS.is_match(code));
         let could_be_a_digest = values.iter().all(|value| digest_in(value).is_some()) && !is_bare_uuid(values);
-        let is_named_random = stems(&sink.key).iter().any(|word| stems(CHANCE_WORDS).contains(word));
+        let is_named_random = stems(&sink.key).iter().any(|word| CHANCE_WORDS.contains(word));
         let is_signed_nearby = code.iter().any(|code| SIGNS.is_match(code));
         let speaks_for_chance =
             || self.is_sent_again(&values[0], sink) || (!is_signed_nearby && (is_drawn_nearby || is_named_random));
@@ -92,7 +94,10 @@ impl Correlator<'_> {
             return None;
         }
         // Where the scripts that send it were recorded, one of them must draw random numbers.
-        if !code.is_empty() && !is_drawn_nearby && !self.scripts_before(sink.at).any(|script| DRAWS.is_match(script)) {
+        if !code.is_empty()
+            && !is_drawn_nearby
+            && !self.in_scripts_before(sink.at, |script| vec![DRAWS.is_match(script)]).contains(&true)
+        {
             return None;
         }
         if !is_drawn_nearby
@@ -138,7 +143,7 @@ impl Correlator<'_> {
 
     /// Then it is the app's, although no way to read it was found.
     fn was_in_a_response(&mut self, value: &str, sink: &Sink) -> bool {
-        let word = value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len()).unwrap_or_default();
+        let word = longest_word(value);
         let is_earlier = |at: usize| self.traffic[at].precedes(&self.traffic[sink.at]);
         let is_indexed = self.sources.index.holding(value, sink.at, 1, 1).into_iter().any(is_earlier);
         let mut recent = self.recent_before(sink.at).into_iter();
@@ -151,10 +156,7 @@ impl Correlator<'_> {
         let earlier = self.traffic[..sink.at].iter().rev().take(256).filter(|earlier| earlier.is_primary());
         earlier.flat_map(|earlier| earlier.replies()).any(|reply| {
             let is_data = reply.is_html() || reply.headers.media_type().ends_with("json");
-            is_data
-                && reply.status == 200
-                && reply.headers.get("content-length") != Some("0")
-                && reply.text().is_empty()
+            is_data && reply.status == 200 && reply.headers.get("content-length") != Some("0") && !reply.has_body()
         })
     }
 

@@ -1,5 +1,7 @@
 //! Where a value ends, and how it is decoded.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 
 use super::layers::{Language, Layer, Lexer};
@@ -7,20 +9,33 @@ use crate::value::{Cut, Transform, Until};
 
 /// How many bytes escaping can make of one.
 pub const MOST_EXPANSION: usize = 12;
+const MOST_ESCAPINGS: usize = 3;
 
 const PATH_STOPS: &str = "/?#;&\"'<> \\";
 const QUERY_STOPS: &str = "&#\"'<> \\";
+const NEVER_IN_ESCAPED: &str = "&#\"<> \\";
 const WORD_STOPS: &str = ",;&\"'<>)]} \t\r\n\\";
 
-/// A value that starts in the middle of a path segment or a query's value is escaped with all of that.
-pub fn within_url_piece(before: &str) -> Option<Vec<Layer>> {
+/// A value that starts in the middle of a percent-encoded piece, such as a query's value, is escaped with all of that.
+pub fn within_escaped_piece(before: &str) -> Option<Vec<Layer>> {
     let is_url = (before.starts_with('/') || before.starts_with("http")) && !before.contains(char::is_whitespace);
-    let stops = if before.contains(['?', '#']) { QUERY_STOPS } else { PATH_STOPS };
-    let piece = Transform::UrlDecode.apply(before.rsplit(['/', '=', '&']).next().filter(|_| is_url)?, None)?;
+    let in_url = if before.contains(['?', '#']) { QUERY_STOPS } else { PATH_STOPS };
+    let stops = if is_url { in_url } else { NEVER_IN_ESCAPED };
+    let mut piece = before.rsplit(['/', '=', '&', ' ']).next()?.to_owned();
+    let mut layers = Vec::new();
+    while layers.len() < MOST_ESCAPINGS {
+        let decoded = Transform::UrlDecode.apply(&piece, None)?;
+        // In a URL the place says so. Elsewhere, and for a second time, only escapes before the value do.
+        if decoded == piece && !(is_url && layers.is_empty()) {
+            break;
+        }
+        let stops = if layers.is_empty() { stops } else { "\r\n" };
+        layers.push(Layer { until: Until::AnyOf(stops.to_owned()), decode: Some(Transform::UrlDecode) });
+        piece = decoded;
+    }
     let (quotings, _) = Lexer::new(&piece, Language::of_text(&piece)).layers_at(piece.len());
-    let escaping = Layer { until: Until::AnyOf(stops.to_owned()), decode: Some(Transform::UrlDecode) };
-    (!quotings.is_empty() || piece.ends_with(['-', '_', '.', ':', '~', '|']))
-        .then(|| [vec![escaping], quotings].concat())
+    let is_inside = !quotings.is_empty() || piece.ends_with(['-', '_', '.', ':', '~', '|']);
+    (is_inside && !layers.is_empty()).then(|| [layers, quotings].concat())
 }
 
 /// The ways to end and decode the value at the start of `rest`, the one that its place calls for first.
@@ -32,8 +47,8 @@ pub fn readings<'a>(
 ) -> impl Iterator<Item = (Until, Vec<Transform>)> + use<'a> {
     use Transform::{FormDecode, HtmlDecode, JsonDecode, UrlDecode};
     let any_of = |stops: &str| Until::AnyOf(stops.to_owned());
-    let inside = layers.iter().try_fold(rest.to_owned(), |text, layer| {
-        Transform::apply_all(layer.decode.as_slice(), layer.until.take(&text)?, None)
+    let inside = layers.iter().try_fold(Cow::Borrowed(rest), |text, layer| {
+        Transform::apply_all(layer.decode.as_slice(), layer.until.take(&text)?, None).map(Cow::Owned)
     });
     let inside = inside.unwrap_or_default();
     let is_query_value = before.strip_suffix('=').is_some_and(|name| {

@@ -26,21 +26,22 @@ impl Correlator<'_> {
     /// The member nearest to the top. An item of a list could be someone else's.
     fn link_in_json(&self, at: usize, sink: &Sink) -> Option<Explanation> {
         let leads_there = |path: &[Step]| {
-            self.traffic[at].replies().zip(self.traffic[sink.at].replies()).all(|(reply, asked)| {
+            self.traffic[at].opened().zip(self.traffic[sink.at].replies()).all(|(reply, asked)| {
                 let link = reply.json().and_then(|root| root.follow(path, &|_| None)?.scalar());
                 link.and_then(|link| reply.url.join(link).ok()).is_some_and(|url| same_url(&url, &asked.url))
             })
         };
-        let mut level = vec![(Vec::new(), self.traffic[at].first().reply.json()?)];
+        let reply = self.traffic[at].first().reply.open();
+        let mut level = vec![(Vec::new(), reply.json()?)];
         for _ in 0..DEEPEST_KEY {
             let members = level.iter().flat_map(|(path, node)| {
                 let plain = node.members().filter(|(key, _)| super::candidates::is_plain_key(key));
                 plain.map(|(key, value)| ([path.as_slice(), &[Step::Key(key.to_owned())]].concat(), value))
             });
             level = members.collect();
-            let holders = level
-                .iter()
-                .filter(|(path, node)| node.scalar().is_some_and(|link| link.contains('/')) && leads_there(path));
+            let holders = level.iter().filter(|(path, node)| {
+                node.scalar().is_some_and(|link| link.contains('/') && !link.contains([' ', '<'])) && leads_there(path)
+            });
             let mut found = holders.map(|(path, _)| Explanation {
                 at,
                 extractor: Extractor::Json(path.clone()),

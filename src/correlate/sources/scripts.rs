@@ -19,33 +19,38 @@ static INLINE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?is)<script[^>]*
 static TO_URL_ALPHABET: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?i)base64url|\+(/g|['"]), ?['"]-['"]"#).expect("valid"));
 
-impl<'a> Correlator<'a> {
-    /// The scripts that the browser had loaded, the latest first.
-    pub(super) fn scripts_before(&self, at: usize) -> impl Iterator<Item = &'a str> + use<'a> {
-        let traffic = self.traffic;
-        let loaded = traffic[..at].iter().rev().take(MOST_RESPONSES).enumerate();
-        let page = traffic[at].page.map(|page| at - 1 - page);
-        loaded.flat_map(move |(back, aligned)| {
-            let reply = &aligned.first().reply;
-            let whole = reply.headers.media_type().ends_with("script").then(|| reply.text());
-            let markup = if Some(back) == page { reply.text() } else { "" };
-            whole.into_iter().chain(INLINE.captures_iter(markup).filter_map(|found| Some(found.get(1)?.as_str())))
+impl Correlator<'_> {
+    /// What `read` finds in the scripts that the browser had loaded, the latest first.
+    pub(super) fn in_scripts_before<T>(&self, at: usize, read: impl Fn(&str) -> Vec<T>) -> impl Iterator<Item = T> {
+        (0..at).rev().take(MOST_RESPONSES).flat_map(move |earlier| {
+            let reply = &self.traffic[earlier].first().reply;
+            if reply.headers.media_type().ends_with("script") {
+                read(reply.open().text())
+            } else if Some(earlier) == self.traffic[at].page {
+                INLINE.captures_iter(reply.open().text()).flat_map(|found| read(&found[1])).collect()
+            } else {
+                Vec::new()
+            }
         })
     }
 
     /// The code around each mention of the sink's name.
-    pub(super) fn code_about(&self, sink: &Sink) -> Vec<&'a str> {
+    pub(super) fn code_about(&self, sink: &Sink) -> Vec<String> {
         let name = sink.key.split(' ').next().unwrap_or_default();
+        if name.len() < 2 || !name.is_ascii() {
+            return Vec::new();
+        }
         let spellings = [name.to_owned(), crate::correlate::sinks::title_case(name)];
-        let around = |script: &'a str| {
-            let mentions = spellings.iter().flat_map(move |name| whole_occurrences(script, name)).take(8);
+        let around = |script: &str| {
+            let mentions = spellings.iter().flat_map(|name| whole_occurrences(script, name)).take(8);
             let reach = if script.len() <= SMALL_SCRIPT { SMALL_SCRIPT } else { SURROUNDINGS };
             let near = |at: usize| {
-                &script[script.floor_char_boundary(at.saturating_sub(reach))..script.floor_char_boundary(at + reach)]
+                script[script.floor_char_boundary(at.saturating_sub(reach))..script.floor_char_boundary(at + reach)]
+                    .to_owned()
             };
-            mentions.map(near).collect::<Vec<_>>()
+            mentions.map(near).collect()
         };
-        self.scripts_before(sink.at).filter(|_| name.len() > 1 && name.is_ascii()).flat_map(around).collect()
+        self.in_scripts_before(sink.at, around).collect()
     }
 
     /// What follows the standard base64. Samples rarely settle it, so the others are left for the proof to try.

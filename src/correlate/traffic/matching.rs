@@ -159,7 +159,8 @@ fn one_segment_differs(a: &Sample, b: &Sample) -> bool {
 fn likeness(a: &Sample, b: &Sample) -> usize {
     const COMPARED_BYTES: usize = 2048;
     let text = |sample: &Sample| {
-        let content = if sample.is_received() { sample.reply.text().as_bytes() } else { &sample.body };
+        let received = sample.is_received().then(|| sample.reply.open());
+        let content = received.as_ref().map_or(&sample.body[..], |reply| reply.text().as_bytes());
         format!("{} {}", sample.exchange.url, String::from_utf8_lossy(&content[..content.len().min(COMPARED_BYTES)]))
     };
     let (a, b) = (text(a), text(b));

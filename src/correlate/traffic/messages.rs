@@ -46,7 +46,7 @@ pub fn with_messages_as_exchanges(replays: &[Recording]) -> Cow<'_, [Recording]>
 }
 
 fn as_exchange(stream: &Exchange, message: &Message) -> Exchange {
-    let headers = Headers(message.binary.then(|| ("content-type".to_owned(), BINARY.to_owned())).into_iter().collect());
+    let headers = message.binary.then_some(("content-type", BINARY)).into_iter().collect();
     let body = |from_browser: bool| message.body.clone().filter(|_| message.from_browser == from_browser);
     let response = Response {
         began: message.time,
@@ -80,7 +80,11 @@ impl Sample<'_> {
     }
 
     pub fn message(&self) -> Cow<'_, str> {
-        if self.is_received() { self.reply.text().into() } else { String::from_utf8_lossy(&self.body) }
+        if self.is_received() {
+            self.reply.open().text().to_owned().into()
+        } else {
+            String::from_utf8_lossy(&self.body)
+        }
     }
 
     /// The words of a message that tell its kind.

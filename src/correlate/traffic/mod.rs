@@ -3,9 +3,11 @@
 mod matching;
 mod messages;
 mod polls;
+mod races;
 mod replay;
+mod replies;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, rc::Rc};
 
 use bytes::Bytes;
 use itertools::Itertools;
@@ -13,6 +15,7 @@ use itertools::Itertools;
 pub use self::{
     messages::{BINARY, with_messages_as_exchanges},
     polls::{Done, polling},
+    replies::{ClosedReply, Replies},
 };
 use super::{
     Notes,
@@ -21,13 +24,10 @@ use super::{
 };
 use crate::{
     Error, Result,
-    recording::{Bodies, Exchange, Recording, Response, Time},
+    recording::{Exchange, Recording, Response, Time},
     session::Role,
     value::Reply,
 };
-
-/// More calls than this in one action keep the order of the first replay.
-const MOST_CALLS_TO_ORDER: usize = 200;
 
 const ONE_REPLAY: &str = "left out: not every replay sent it";
 const CACHED: &str = "not repeated: the browser asked again for a file that it may keep";
@@ -37,7 +37,7 @@ pub struct Sample<'a> {
     pub exchange: &'a Exchange,
     pub body: Bytes,
     pub response: &'a Response,
-    pub reply: Reply,
+    pub reply: ClosedReply<'a>,
     role: Role,
     /// The index of the step that caused it.
     step: usize,
@@ -62,8 +62,13 @@ impl<'a> Aligned<'a> {
         &self.samples[0]
     }
 
-    pub fn replies(&self) -> impl Iterator<Item = &Reply> {
+    pub fn replies(&self) -> impl Iterator<Item = &ClosedReply<'a>> {
         self.samples.iter().map(|sample| &sample.reply)
+    }
+
+    /// With their bodies.
+    pub fn opened(&self) -> impl Iterator<Item = Rc<Reply>> {
+        self.replies().map(ClosedReply::open)
     }
 
     pub fn is_primary(&self) -> bool {
@@ -110,7 +115,7 @@ impl Sample<'_> {
     }
 
     fn writes(&self) -> bool {
-        !matches!(self.exchange.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+        crate::value::writes(&self.exchange.method)
     }
 
     /// The URL, the headers and the body, a line each, for searching.
@@ -149,7 +154,7 @@ fn name_of(method: &str, paths: &[&str]) -> String {
 
 pub fn align<'a>(
     replays: &'a [Recording],
-    bodies: &Bodies,
+    replies: &'a Replies<'a>,
     origins: &Origins,
     notes: &mut Notes,
 ) -> Result<Vec<Aligned<'a>>> {
@@ -157,7 +162,7 @@ pub fn align<'a>(
     let samples = replays
         .iter()
         .zip(&mut left_out)
-        .map(|(replay, left_out)| replay::samples(replay, bodies, origins, left_out, notes))
+        .map(|(replay, left_out)| replay::samples(replay, replies, origins, left_out, notes))
         .collect_vec();
     let (matched, unmatched) = matching::match_up(samples).map_err(|sample| different_paths(&replays[0], &sample))?;
     if matched.is_empty() {
@@ -214,33 +219,7 @@ fn in_fixed_order(matched: Vec<Vec<Sample>>) -> Vec<Aligned> {
     }
     let groups =
         traffic.into_iter().chunk_by(|aligned| (aligned.first().page, aligned.role == Role::Document, aligned.step));
-    groups.into_iter().flat_map(|(_, group)| settle_races(group.collect())).collect()
-}
-
-/// Requests that waited for one another keep their order. Those that raced are sorted by name.
-fn settle_races(group: Vec<Aligned>) -> Vec<Aligned> {
-    let (mut primary, files): (Vec<_>, Vec<_>) = group.into_iter().partition(Aligned::is_primary);
-    if primary.len() <= MOST_CALLS_TO_ORDER {
-        let key = |aligned: &Aligned| {
-            let exchange = aligned.first().exchange;
-            // A message may answer a request whose own response is still on its way.
-            (aligned.first().is_received(), exchange.url.replace(|c: char| c.is_ascii_digit(), "") + &exchange.method)
-        };
-        primary.sort_by_cached_key(key);
-        for next in 0..primary.len() {
-            let waiting = &primary[next..];
-            let is_ready = |index: &usize| {
-                waiting
-                    .iter()
-                    .enumerate()
-                    .all(|(other, earlier)| other == *index || !earlier.precedes(&waiting[*index]))
-            };
-            let ready = (0..waiting.len()).find(is_ready).unwrap_or_default();
-            primary[next..=next + ready].rotate_right(1);
-        }
-    }
-    // A file goes before the first request that followed it, as it may be a script that supplies a value.
-    primary.into_iter().merge_by(files, |call, file| !file.precedes(call)).collect()
+    groups.into_iter().flat_map(|(_, group)| races::settle(group.collect())).collect()
 }
 
 /// How often a browser asks again for a file that it may keep depends on the file's age, so such a file is modelled once.

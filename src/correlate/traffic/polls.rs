@@ -1,6 +1,9 @@
 //! A request that was sent again until its answer changed is one request, with a sign that says "done".
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use itertools::Itertools;
 
@@ -25,8 +28,9 @@ const MOST_SIGNS: usize = 24;
 const DEEPEST_SIGN: usize = 4;
 
 /// Words with which answers speak of a job's progress.
-const STATE_WORDS: &str =
-    "status state phase progress percent done ready finished complete completed success succeeded";
+static STATE_WORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    stems("status state phase progress percent done ready finished complete completed success succeeded")
+});
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Done {
@@ -93,7 +97,7 @@ fn pauses<'a>(last: &'a Sample, earlier: &'a [&Sample]) -> impl Iterator<Item = 
 }
 
 fn speaks_of_state(text: &str) -> bool {
-    stems(text).iter().any(|word| stems(STATE_WORDS).contains(word))
+    stems(text).iter().any(|word| STATE_WORDS.contains(word))
 }
 
 /// What tells the last answer from all before it, the best first.
@@ -110,13 +114,14 @@ fn signs(last: &Sample, earlier: &[&Sample]) -> Vec<Done> {
         let is_accepted = earlier.iter().all(|sample| sample.reply.status == 202);
         return (is_surely_a_poll || is_accepted).then_some(Done::Status).into_iter().collect();
     }
+    let (done, alike) = (last.reply.open(), alike.iter().map(|sample| sample.reply.open()).collect_vec());
     let mut signs = Vec::new();
-    if let Some(root) = last.reply.json() {
+    if let Some(root) = done.json() {
         for (path, value) in leaves(root, &[]) {
             let is_state =
                 matches!(path.last(), Some(Step::Key(key)) if speaks_of_state(key)) || speaks_of_state(value);
             let extractor = Extractor::Json(path);
-            let before = alike.iter().map(|sample| extractor.extract(&sample.reply, &|_| None).ok()).collect_vec();
+            let before = alike.iter().map(|reply| extractor.extract(reply, &|_| None).ok()).collect_vec();
             let is_name =
                 value.len() <= 32 && value.chars().all(|c| c.is_alphabetic() || "_- ".contains(c)) && !value.is_empty();
             if (is_name || (is_state && is_number(value)))
@@ -129,12 +134,10 @@ fn signs(last: &Sample, earlier: &[&Sample]) -> Vec<Done> {
             }
         }
     } else {
-        let words = tokens(last.reply.text()).filter(|word| is_word(word) && word.len() > 3 && !is_token(word));
-        let known: HashSet<_> = alike.iter().flat_map(|sample| tokens(sample.reply.text())).collect();
+        let words = tokens(done.text()).filter(|word| is_word(word) && word.len() > 3 && !is_token(word));
+        let known: HashSet<_> = alike.iter().flat_map(|reply| tokens(reply.text())).collect();
         let new = words.filter(|word| !known.contains(word) && word.chars().all(|c| c.is_ascii_alphabetic())).unique();
-        for word in
-            new.take(MOST_SIGNS * 4).filter(|word| alike.iter().all(|sample| !sample.reply.text().contains(word)))
-        {
+        for word in new.take(MOST_SIGNS * 4).filter(|word| alike.iter().all(|reply| !reply.text().contains(word))) {
             let cut = Cut { after: word.to_owned(), until: Until::AnyOf(" <\"\n".to_owned()) };
             signs.push((speaks_of_state(word), Done::Value(Extractor::Body(cut), None)));
         }
@@ -171,7 +174,7 @@ pub fn polling(samples: &[Sample]) -> Option<(Option<Done>, u64)> {
             && match sign {
                 Done::Status => true,
                 Done::Value(extractor, done) => extractor
-                    .extract(&sample.reply, &|_| None)
+                    .extract(&sample.reply.open(), &|_| None)
                     .is_ok_and(|state| done.as_ref().is_none_or(|done| *done == state)),
             }
     };

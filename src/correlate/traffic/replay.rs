@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use url::Url;
 
-use super::{Sample, messages::opens_stream, name_of, polls};
+use super::{ClosedReply, Replies, Sample, messages::opens_stream, name_of, polls};
 use crate::{
     correlate::{Notes, origins::Origins, shapes::same_url},
-    recording::{Bodies, Exchange, Recording, Response},
+    recording::{Exchange, Recording, Response},
     session::Role,
     value::{Reply, html},
 };
@@ -22,7 +22,7 @@ const FILE_EXTENSIONS: &str = "js mjs css map ico png jpg jpeg gif svg webp avif
 
 pub fn samples<'a>(
     replay: &'a Recording,
-    bodies: &Bodies,
+    replies: &'a Replies<'a>,
     origins: &Origins,
     left_out: &mut Vec<(&'static str, String)>,
     notes: &mut Notes,
@@ -64,13 +64,11 @@ pub fn samples<'a>(
         if response.status == 200 && exchange.method == "GET" {
             full_responses.insert(&exchange.url, response);
         }
-        // Ranges are not replayed.
-        let status = if content.status == 206 { 200 } else { content.status };
-        let reply = Reply::new(url, status, content.headers.clone(), bodies.get(content.body.as_ref()));
+        let reply = replies.closed(url, content);
         if role == Role::Document {
             document = Some(samples.len());
         }
-        let (body, step) = (bodies.get(exchange.body.as_ref()), step(replay, exchange));
+        let (body, step) = (replies.bodies.get(exchange.body.as_ref()), step(replay, exchange));
         samples.push(Sample { exchange, body, response, reply, role, step, page: 0, polls: Vec::new() });
     }
     on_their_pages(polls::fold(samples), left_out)
@@ -135,7 +133,7 @@ fn sending_page(exchange: &Exchange, samples: &[Sample], documents: &[usize]) ->
     }
 }
 
-fn role(exchange: &Exchange, url: &Url, page: Option<&Reply>) -> Role {
+fn role(exchange: &Exchange, url: &Url, page: Option<&ClosedReply>) -> Role {
     let headers = &exchange.headers;
     match headers.get("sec-fetch-dest") {
         Some("document") => Role::Document,
@@ -146,7 +144,7 @@ fn role(exchange: &Exchange, url: &Url, page: Option<&Reply>) -> Role {
         Some(_) => Role::Resource,
         // Over plain HTTP to another machine, browsers do not say what a request is for.
         None if headers.is_navigation() => {
-            if page.is_some_and(|page| frames(page, url)) {
+            if page.is_some_and(|page| frames(&page.open(), url)) {
                 Role::Frame
             } else {
                 Role::Document

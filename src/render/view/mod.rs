@@ -7,6 +7,7 @@ mod layout;
 mod needs;
 mod pieces;
 mod request;
+mod shared;
 mod sharing;
 mod steps;
 
@@ -14,12 +15,14 @@ use std::{collections::HashMap, time::Duration};
 
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
+use tera::Value;
 
 pub use self::pieces::{Named, Piece, Pieces};
 use self::{
     layout::{Layout, Module, Node},
     needs::Needs,
     request::View,
+    shared::{Keys, with},
     steps::Steps,
 };
 use super::Material;
@@ -31,7 +34,7 @@ use crate::{
     workload::DEFAULT_THINK,
 };
 
-pub fn context(material: &Material) -> Json {
+pub fn context(material: &Material) -> Value {
     let Material { session, workload, .. } = material;
     let variables = session.test_cases.iter().flat_map(TestCase::requests).flat_map(Request::variables);
     let columns = session.pools.iter().flat_map(|pool| &pool.columns).map(String::as_str);
@@ -47,7 +50,7 @@ pub fn context(material: &Material) -> Json {
     let (mut ids, mut class_names, mut total_weight) = (Namespace::default(), Namespace::default(), 0);
     let mut cases = Vec::new();
     for (index, case) in alike.iter().enumerate() {
-        let mut json = test_case(index, &alike, &layout, &flat, &steps, material);
+        let (mut json, parts) = test_case(index, &alike, &layout, &flat, &steps, material);
         let id = ids.claim(&identifier(&case.name, "test"));
         json["file_name"] = super::scl::name(&id, "").to_uppercase().into();
         let capitalised = id.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).join("");
@@ -55,11 +58,11 @@ pub fn context(material: &Material) -> Json {
         json["id"] = id.into();
         json["weight_before"] = total_weight.into();
         total_weight += case.weight;
-        cases.push(json);
+        cases.push(with(&json, [("parts", parts), ("actions", flat.actions[index].clone().into())]));
     }
     let seconds = |duration: Option<Duration>| duration.unwrap_or_default().as_millis().div_ceil(1000);
     let running = session.running_cases().count();
-    json!({
+    let context = json!({
         "name": session.name,
         "problems": session.problems,
         "origins": session.origins,
@@ -74,15 +77,15 @@ pub fn context(material: &Material) -> Json {
             "steps": workload.steps,
             "rate": workload.rate.map_or(0.0, |rate| rate.per_hour()),
             "pool": workload.pool,
+            "first_use_alone": workload.first_use_alone,
             "total_weight": total_weight,
         },
         "environments": annotations::environments(material),
         "boundary": multipart::BOUNDARY,
         "shared_headers": view.shared_headers.clone().into_iter().map(|header| view.header(header)).collect_vec(),
-        "test_cases": cases,
-        "modules": steps.modules(),
         "uses": view.uses,
-    })
+    });
+    with(&context, [("test_cases", cases.into()), ("modules", steps.modules().into())])
 }
 
 fn pool(file: &PoolFile, material: &Material) -> Json {
@@ -103,7 +106,7 @@ fn think(mean: Duration) -> Json {
 
 /// The test cases' actions, unfolded.
 struct Flat {
-    actions: Vec<Vec<Json>>,
+    actions: Vec<Vec<Value>>,
     /// The names of the transformed values in each action.
     derived: Vec<Vec<Vec<String>>>,
     module_needs: Vec<Needs>,
@@ -117,20 +120,18 @@ fn flat_actions(cases: &[TestCase], layout: &Layout, view: &mut View, material: 
             .entry((action.module_name(), &action.name))
             .or_insert_with(|| taken.claim(&identifier(&action.name, "step")));
     }
+    let mut keys = Keys::default();
     let of_case = |case| {
         let (mut taken, mut ids) = (taken.clone(), shared_ids.clone());
-        let first_write = TestCase::requests(case).find(|request| request.writes());
-        let first_write = first_write.filter(|_| material.workload.first_write_alone);
         let action = |action| {
             let request = |request: &Request| {
                 let mut json = view.request(request);
-                json["first_write"] = first_write.is_some_and(|first| std::ptr::eq(first, request)).into();
                 json["variants"] = json!([]);
                 json
             };
             let label = action_label(material.session, case, action);
             let id = ids.entry((action.module_name(), &action.name));
-            let json = json!({
+            let mut json = json!({
                 "name": action.name,
                 "id": id.or_insert_with(|| taken.claim(&identifier(&action.name, "step"))),
                 "step": action.step,
@@ -138,9 +139,9 @@ fn flat_actions(cases: &[TestCase], layout: &Layout, view: &mut View, material: 
                 "thresholds": annotations::thresholds(material, &label),
                 "label": label,
                 "think": action.think.map(think),
-                "requests": action.requests.iter().map(request).collect_vec(),
             });
-            (json, std::mem::take(&mut view.derived_variables))
+            json["requests"] = action.requests.iter().map(request).collect();
+            (keys.value(&json), std::mem::take(&mut view.derived_variables))
         };
         case.actions().map(action).unzip()
     };
@@ -152,6 +153,7 @@ fn flat_actions(cases: &[TestCase], layout: &Layout, view: &mut View, material: 
     Flat { actions, module_needs: layout.modules.iter().map(needs).collect(), derived }
 }
 
+/// Without its actions, and with its parts beside it.
 fn test_case(
     index: usize,
     cases: &[TestCase],
@@ -159,11 +161,12 @@ fn test_case(
     flat: &Flat,
     steps: &Steps,
     material: &Material,
-) -> Json {
+) -> (Json, Value) {
     let (case, actions) = (&cases[index], &flat.actions[index]);
     let part = |(phase, nodes): &(Phase, Vec<Node>)| {
         let in_part = case.actions().zip(actions).filter(|(action, _)| action.phase == *phase);
-        json!({ "name": phase, "actions": in_part.map(|(_, json)| json).collect_vec(), "steps": steps.of(nodes) })
+        let in_part = in_part.map(|(_, view)| view.clone()).collect_vec();
+        with(&json!({ "name": phase }), [("actions", in_part.into()), ("steps", steps.of(nodes))])
     };
     let in_init = case.actions().filter(|action| action.phase == Phase::Init).flat_map(|action| &action.requests);
     let init_sources = in_init.flat_map(Request::texts_sent).flat_map(Text::sources);
@@ -177,19 +180,18 @@ fn test_case(
     let mut needs = Needs::of(case.actions().zip(&flat.derived[index]));
     modules.iter().for_each(|module| needs.add(&flat.module_needs[*module]));
 
-    let transactions = actions.iter().unique_by(|action| action["id"].as_str());
-    json!({
+    let transactions = actions.iter().unique_by(|action| action.get_from_path("id").and_then(Value::as_str));
+    let view = json!({
         "name": case.name,
         "weight": case.weight,
         "thresholds": annotations::thresholds(material, &case.name),
         "has_parts": layout.cases[index].len() > 1,
-        "parts": layout.cases[index].iter().map(part).collect_vec(),
-        "actions": actions,
-        "transactions": transactions.map(|action| json!({ "id": action["id"], "thresholds": action["thresholds"] })).collect_vec(),
+        "transactions": transactions.map(|action| json!({ "id": action.get_from_path("id"), "thresholds": action.get_from_path("thresholds") })).collect_vec(),
         "thinks": case.actions().filter_map(|action| action.think).map(think).unique().collect_vec(),
         "modules": modules.iter().map(|module| steps.module(*module)).collect_vec(),
         "init_columns": init_sources.filter(|source| matches!(source, Source::Column(_))).filter_map(Source::name).unique().collect_vec(),
         "variables": needs.variables(),
         "files": needs.files(material.uploads.keys()),
-    })
+    });
+    (view, layout.cases[index].iter().map(part).collect_vec().into())
 }

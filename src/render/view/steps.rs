@@ -3,8 +3,12 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
+use tera::Value;
 
-use super::layout::{Layout, Node, Occasion, Within, identity};
+use super::{
+    layout::{Layout, Node, Occasion, Within, identity},
+    shared::with,
+};
 use crate::{
     names::{Namespace, identifier},
     session::TestCase,
@@ -14,13 +18,13 @@ pub struct Steps<'a> {
     cases: &'a [TestCase],
     layout: &'a Layout,
     /// For each test case, the view of each of its actions.
-    actions: &'a [Vec<Json>],
+    actions: &'a [Vec<Value>],
     /// What a caller knows of each module.
     modules: Vec<Json>,
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(cases: &'a [TestCase], layout: &'a Layout, actions: &'a [Vec<Json>]) -> Self {
+    pub fn new(cases: &'a [TestCase], layout: &'a Layout, actions: &'a [Vec<Value>]) -> Self {
         let mut steps = Self { cases, layout, actions, modules: Vec::new() };
         let mut ids = Namespace::default();
         for module in &layout.modules {
@@ -40,35 +44,34 @@ impl<'a> Steps<'a> {
         steps
     }
 
-    pub fn modules(&self) -> Vec<Json> {
-        let with_steps = |(view, module): (&Json, &super::layout::Module)| {
-            let mut view = view.clone();
-            view["steps"] = self.of(&module.nodes);
-            view
-        };
-        self.modules.iter().zip(&self.layout.modules).map(with_steps).collect()
+    pub fn modules(&self) -> Vec<Value> {
+        let modules = self.modules.iter().zip(&self.layout.modules);
+        modules.map(|(view, module)| with(view, [("steps", self.of(&module.nodes))])).collect()
     }
 
     pub fn module(&self, index: usize) -> &Json {
         &self.modules[index]
     }
 
-    pub fn of(&self, nodes: &[Node]) -> Json {
+    pub fn of(&self, nodes: &[Node]) -> Value {
         let step = |node: &Node| match node {
-            Node::Action(occasions, within) => json!({ "kind": "action", "action": self.action(occasions, *within) }),
-            Node::Loop { count, body } => json!({ "kind": "loop", "count": count, "steps": self.of(body) }),
+            Node::Action(occasions, within) => {
+                with(&json!({ "kind": "action" }), [("action", self.action(occasions, *within))])
+            }
+            Node::Loop { count, body } => with(&json!({ "kind": "loop", "count": count }), [("steps", self.of(body))]),
             Node::Call { module, call, in_loop } => {
-                json!({ "kind": "call", "module": self.modules[*module], "call": call, "in_loop": in_loop })
+                with(&json!({ "kind": "call", "module": self.modules[*module], "call": call, "in_loop": in_loop }), [])
             }
         };
-        nodes.iter().map(step).collect()
+        nodes.iter().map(step).collect_vec().into()
     }
 
-    fn action(&self, occasions: &[Occasion], within: Within) -> Json {
-        let mut action = self.actions[occasions[0].case][occasions[0].at].clone();
+    fn action(&self, occasions: &[Occasion], within: Within) -> Value {
+        let flat = |occasion: &Occasion| &self.actions[occasion.case][occasion.at];
         if occasions.len() == 1 {
-            return action;
+            return flat(&occasions[0]).clone();
         }
+        let mut action = json!(flat(&occasions[0]));
         let counters = [("call", within.module), ("pass", within.repeat)];
         let key = |occasion: &Occasion| {
             let values = [occasion.call, occasion.pass].into_iter().zip(counters);
@@ -76,11 +79,8 @@ impl<'a> Steps<'a> {
         };
         let counters = counters.iter().filter(|(_, counts)| *counts).map(|(name, _)| name).collect_vec();
         for (position, variants) in self.variants(occasions).enumerate() {
-            let copy = |occasion: &Occasion| &self.actions[occasion.case][occasion.at]["requests"][position];
             let shared = |users: &[Occasion]| {
-                let mut request = copy(&users[0]).clone();
-                request["first_write"] = users.iter().any(|user| copy(user)["first_write"] == true).into();
-                request
+                json!(flat(&users[0]).get_from_path("requests").and_then(|requests| requests.as_array()?.get(position)))
             };
             let variant = |(index, users): (usize, &Vec<Occasion>)| {
                 let is_last = index + 1 == variants.len();
@@ -93,7 +93,7 @@ impl<'a> Steps<'a> {
                 action["requests"][position]["variants"] = variants.iter().enumerate().map(variant).collect();
             }
         }
-        action
+        Value::from_serializable(&action)
     }
 
     /// For each request of the action, the occasions that share each of its forms. The commonest form comes last.

@@ -112,10 +112,11 @@ fn a_request_without_an_answer_is_sent() {
 #[test]
 fn a_gzip_bomb_and_a_cut_file_are_refused() {
     let work = Work::new();
-    work.write("bomb.gz", gzipped(&vec![0; 1 << 20]).repeat(64));
+    work.write("bomb.gz", gzipped(&vec![b' '; 1 << 20]).repeat(8192));
     work.write("cut.har.gz", &gzipped(br#"{"log": {"entries": []}}"#)[..20]);
 
-    let bomb = loadsmith::input::read_gzipped_text(&work.path("bomb.gz"), 32 << 20).unwrap_err();
-    assert!(bomb.message.ends_with("its content is over the limit of 32 MiB"), "{bomb}");
-    work.loadsmith(&["convert", "cut.har.gz", "--out", "out"]).exits(2).says("cannot unpack cut.har.gz");
+    work.loadsmith(&["convert", "bomb.gz", "--out", "out"])
+        .exits(2)
+        .says("bomb.gz: an entry is over the limit of 96 MiB");
+    work.loadsmith(&["convert", "cut.har.gz", "--out", "out"]).exits(2).says("cut.har.gz: ").says("export it again");
 }

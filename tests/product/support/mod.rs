@@ -104,17 +104,20 @@ impl Work {
         self.loadsmith(&[&["convert", JOURNEY, "--data", USERS, "--base-url", url, "--out", "out"], more].concat())
     }
 
-    /// Every process that the program starts inherits its working folder.
-    pub fn processes(&self) -> Vec<String> {
+    /// Ids and command lines. Every process that the program starts inherits its working folder.
+    pub fn processes(&self) -> Vec<(String, String)> {
         let here = self.path("").canonicalize().unwrap();
         let all = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
         let ours = all.filter(|process| process.join("cwd").read_link().is_ok_and(|folder| folder.starts_with(&here)));
-        ours.filter_map(|process| fs::read_to_string(process.join("comm")).ok()).collect()
+        let named = |process: PathBuf| {
+            Some((process.file_name()?.to_str()?.to_owned(), fs::read_to_string(process.join("cmdline")).ok()?))
+        };
+        ours.filter_map(named).collect()
     }
 
     #[track_caller]
     pub fn assert_nothing_is_left(&self) {
-        assert_eq!(self.processes(), [""; 0], "processes were left");
+        assert_eq!(self.processes(), [], "processes were left");
         assert_eq!(fs::read_dir(self.path("tmp")).unwrap().count(), 0, "temporary files were left");
     }
 

@@ -5,7 +5,7 @@ import random
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +15,7 @@ import gevent.pool
 from locust import task
 
 from .cache import Cache
-from .first_write import FIRST_WRITE
+from .first_use import first_use_alone
 from .page import Failure, Page, Pending
 from .streaming import Streaming
 from .values import NOT_FOUND
@@ -56,7 +56,7 @@ class Journey(Streaming):
         self.client.headers.update(settings.headers)
         self.client.verify = str(DATA / "ca.pem") if settings.trust == "ca_file" else settings.trust != "any"
         self.cache, self.step, self.seconds = Cache(), "", 0.0
-        self.iterations, self.is_signed_in, self.has_row = 0, False, False
+        self.iterations, self.requests_sent, self.is_signed_in, self.has_row = 0, 0, False, False
         self.is_between_iterations, self.is_finished = False, False
         gevent.sleep(ask(self.environment, "arrive")["delay"])
 
@@ -150,11 +150,18 @@ class Journey(Streaming):
         headers: dict[str, str] | None = None,
         query: str | None = None,
         body: str | bytes | None = None,
-        first_write: bool = False,
     ) -> Iterator[Page]:
-        if first_write:
-            self.waited += FIRST_WRITE.wait()
-        url = url if query is None else f"{url}?{query}"
+        self.requests_sent += 1
+        is_first_use = settings.first_use_alone and self.iterations == 1
+        with first_use_alone((self.title, self.requests_sent)) if is_first_use else nullcontext(0.0) as waited:
+            self.waited += waited
+            with self.exchange(name, url if query is None else f"{url}?{query}", method, headers, body) as page:
+                yield page
+
+    @contextmanager
+    def exchange(
+        self, name: str, url: str, method: str, headers: dict[str, str] | None, body: str | bytes | None
+    ) -> Iterator[Page]:
         if THIS_MACHINE.match(url):
             # Browsers send Secure cookies to this machine over plain HTTP too.
             for cookie in self.client.cookies:
@@ -170,8 +177,6 @@ class Journey(Streaming):
             timeout=TIMEOUTS,
             catch_response=True,
         ) as response:
-            if first_write:
-                FIRST_WRITE.answered.set()
             try:
                 yield Page(response, url, self.step, self.fetch_files)
                 response.success()

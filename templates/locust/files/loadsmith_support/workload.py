@@ -63,6 +63,7 @@ class Settings:
     rampup: int = 0
     steps: int = 0
     rate: float = 0
+    first_use_alone: bool = True
     # How long users get to finish an iteration and their end part when the time is up.
     grace_seconds: int = 0
     think_ms: tuple[int, int] = (0, 0)
