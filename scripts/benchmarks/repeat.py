@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from common import LOADSMITH, Figure, benchmark_apps, control, loadsmith, run_parts, running, started
 
@@ -15,8 +16,25 @@ STAMP = re.compile(r"(?<=[?=])(\d{10}|[0-9a-f]{32})\b")
 SCRIPTS = ["session.json", "jmeter/plan.jmx", "locust/locustfile.py"]
 
 
-def convert(app: Path, data: Path, out: Path) -> None:
-    loadsmith("convert", app / "journey.side", "--data", data, "--target", "jmeter,locust", "--out", out)
+def convert(app: Path, data: Path, out: Path) -> Any:
+    return loadsmith("convert", app / "journey.side", "--data", data, "--target", "jmeter,locust", "--out", out)
+
+
+def left_out(summary: Any) -> set[str]:
+    differences = (difference for case in summary["test_cases"] for difference in case["differences"])
+    return {name.split()[-1] for it in differences if "not every replay" in it["reason"] for name in it["requests"]}
+
+
+def likeness(first: Path, second: Path, occasional: set[str]) -> str | None:
+    """The files that one conversion lists as left out shift the lines and connections of the others' lists."""
+    texts = [[(folder / script).read_text() for script in SCRIPTS] for folder in (first, second)]
+    if texts[0] == texts[1]:
+        return "the same"
+    texts = [[STAMP.sub("", text) for text in each] for each in texts]
+    if texts[0] == texts[1]:
+        return "the same but for stamps"
+    kept = [[line for line in each[-1].splitlines() if not any(path in line for path in occasional)] for each in texts]
+    return "the same in Locust but for stamps and the files listed as left out" if kept[0] == kept[1] else None
 
 
 def same() -> Iterator[Figure]:
@@ -26,19 +44,15 @@ def same() -> Iterator[Figure]:
         header, *rows = (app / "users.csv").read_text().splitlines(keepends=True)
         (work / "users.csv").write_text("".join([header, *reversed(rows[4:9] + rows[12:14])]))
         with started(app):
-            convert(app, app / "users.csv", work / "first")
+            first = convert(app, app / "users.csv", work / "first")
         with started(app):
-            convert(app, app / "users.csv", work / "after a restart")
-            convert(app, work / "users.csv", work / "with other rows")
-        for name in "after a restart", "with other rows":
+            pools = {"after a restart": app / "users.csv", "with other rows": work / "users.csv"}
+            later = {name: convert(app, pool, work / name) for name, pool in pools.items()}
+        for name, summary in later.items():
             changes = loadsmith("diff", work / "first", work / name, may_fail=True)["changes"]
-            pairs = [[(work / folder / script).read_text() for folder in ("first", name)] for script in SCRIPTS]
-            is_same = all(STAMP.sub("", first) == STAMP.sub("", second) for first, second in pairs)
-            likeness = "the same" if all(first == second for first, second in pairs) else "the same but for stamps"
-            text = (
-                f"{app.name} {name}: {len(changes)} changes, scripts {likeness if is_same else f'differ, see {work}'}"
-            )
-            yield text, is_same and not changes
+            alike = likeness(work / "first", work / name, left_out(first) | left_out(summary))
+            text = f"{app.name} {name}: {len(changes)} changes, scripts {alike or f'differ, see {work}'}"
+            yield text, bool(alike) and not changes
 
 
 def steady() -> Iterator[Figure]:

@@ -4,6 +4,7 @@ use super::Output;
 use crate::{
     Result, diff,
     output::{Folder, read_session},
+    recording::Recording,
     session::Session,
 };
 
@@ -18,11 +19,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: Output) -> Result<u8> {
-    let changes = diff::changes(&session(&arguments.old)?, &session(&arguments.new)?);
+    let ((old, old_tests), (new, new_tests)) = (read(&arguments.old)?, read(&arguments.new)?);
+    let tests: Vec<_> = old_tests.iter().chain(&new_tests).map(Vec::as_slice).collect();
+    let changes = diff::changes_given(&old, &new, &tests);
     out.result(&serde_json::json!({ "changes": changes }), || diff::text(&changes, usize::MAX));
     Ok(u8::from(!changes.is_empty()))
 }
 
-fn session(path: &Path) -> Result<Session> {
-    if path.is_dir() { Folder::open(path)?.session() } else { read_session(path) }
+/// A fresh clone has no recordings, and they only refine the answer.
+fn read(path: &Path) -> Result<(Session, Vec<Vec<Recording>>)> {
+    if !path.is_dir() {
+        return Ok((read_session(path)?, Vec::new()));
+    }
+    let folder = Folder::open(path)?;
+    Ok((folder.session()?, folder.recordings_without_bodies().unwrap_or_default()))
 }

@@ -78,7 +78,7 @@ pub async fn convert(options: &Options, progress: &dyn Progress) -> Result<Summa
         return Ok(if options.check { summary.checked(&folder, &Files::new()) } else { summary });
     }
     summary.show_divergences(session, &tests, &bodies);
-    summary.compare_with(&folder, session, options.check);
+    summary.compare_with(&folder, session, &tests, options.check);
 
     session.problems = summary.problems.iter().map(|problem| problem.place.clone()).unique().collect();
     summary.notices.extend(decisions::apply(&loaded.config, session)?);

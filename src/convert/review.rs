@@ -48,10 +48,12 @@ pub enum State {
 
 impl Summary {
     /// With `is_check`, `session` also takes over from the folder's what must not make that stale.
-    pub(super) fn compare_with(&mut self, folder: &Folder, session: &mut Session, is_check: bool) {
+    pub(super) fn compare_with(&mut self, folder: &Folder, session: &mut Session, tests: &[Vec<Recording>], is_check: bool) {
         // A damaged session is about to be replaced, and must not stand in the way.
         let Ok(old) = folder.session() else { return };
-        self.review.changes = Some(diff::changes(&old, &session.without_decisions()));
+        let old_tests = folder.recordings_without_bodies().unwrap_or_default();
+        let tests: Vec<_> = old_tests.iter().chain(tests).map(Vec::as_slice).collect();
+        self.review.changes = Some(diff::changes_given(&old, &session.without_decisions(), &tests));
         if is_check {
             *session = session.without_decisions();
             diff::adopt_incidentals(&old, session);

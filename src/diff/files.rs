@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{Changes, Place, pairing::Pairing};
-use crate::session::{Action, MAIN_ORIGIN, Session, TestCase};
+use crate::{recording::Recording, session::{Action, MAIN_ORIGIN, Session, TestCase}};
 
 /// A word with a digit, or one of hexadecimal letters, with the mark that joins it to the name.
 static STAMP: LazyLock<Regex> =
@@ -27,7 +27,20 @@ pub fn without_stamps(url: &str) -> String {
     format!("{}.{extension}", STAMP.replace_all(stem, ""))
 }
 
-pub(super) fn compare(sides: [(&Session, &TestCase); 2], changes: &mut Changes) {
+/// The paths that some replays of a test asked for, and others did not.
+pub(super) fn occasional(tests: &[&[Recording]]) -> HashSet<String> {
+    let of_test = |replays: &&[Recording]| {
+        let paths = replays.iter().flat_map(|replay| replay.exchanges.iter().filter_map(|sent| path_of(&sent.url)).unique());
+        paths.counts().into_iter().filter(|(_, count)| *count < replays.len()).map(|(path, _)| path).collect_vec()
+    };
+    tests.iter().filter(|replays| replays.len() > 1).flat_map(of_test).collect()
+}
+
+fn path_of(url: &str) -> Option<String> {
+    Some(url::Url::parse(url).ok()?.path().to_owned())
+}
+
+pub(super) fn compare(sides: [(&Session, &TestCase); 2], occasional: &HashSet<String>, changes: &mut Changes) {
     let [old, new] = sides.map(|(session, case)| files(session, case));
     let mut pairing = Pairing::new(&old, &new);
     pairing.by(|file| Some(&file.url));
@@ -39,7 +52,8 @@ pub(super) fn compare(sides: [(&Session, &TestCase); 2], changes: &mut Changes) 
     for (kind, files, others) in
         [(super::Kind::Removed, pairing.removed(), new_kinds), (super::Kind::Added, pairing.added(), old_kinds)]
     {
-        for file in files.into_iter().filter(|file| !others.contains(&without_stamps(&file.url))) {
+        let is_occasional = |file: &File| occasional.contains(path_of(&file.url).as_ref().unwrap_or(&file.url));
+        for file in files.into_iter().filter(|file| !others.contains(&without_stamps(&file.url)) && !is_occasional(file)) {
             changes.add(kind, format!("static file {}", file.url), Some(Place::of(sides[1].1, file.action)));
         }
     }

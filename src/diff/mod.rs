@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use self::{incidentals::adopt_incidentals, parameters::without_tokens};
 use self::{pairing::Pairing, parameters::Sent};
-use crate::session::{Action, Session, TestCase};
+use crate::{recording::Recording, session::{Action, Session, TestCase}};
 
 /// One change, with every place that it touches.
 #[derive(Clone, Debug, Serialize)]
@@ -46,6 +46,12 @@ pub struct Place {
 struct Changes(IndexMap<(Kind, String), IndexSet<Place>>);
 
 pub fn changes(old: &Session, new: &Session) -> Vec<Change> {
+    changes_given(old, new, &[])
+}
+
+/// `tests` are the replays behind either session. They show which static files come and go with the app's data.
+pub fn changes_given(old: &Session, new: &Session, tests: &[&[Recording]]) -> Vec<Change> {
+    let occasional = files::occasional(tests);
     let mut changes = Changes::default();
     let mut cases = Pairing::new(&old.test_cases, &new.test_cases);
     cases.by(|case| Some(&case.name));
@@ -56,7 +62,7 @@ pub fn changes(old: &Session, new: &Session) -> Vec<Change> {
             changes.add(Kind::Renamed, format!("test case \"{}\" to \"{}\"", old_case.name, new_case.name), None);
         }
         changes.of_case(old_case, new_case);
-        files::compare([(old, old_case), (new, new_case)], &mut changes);
+        files::compare([(old, old_case), (new, new_case)], &occasional, &mut changes);
     }
     changes
         .0

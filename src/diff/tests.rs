@@ -116,3 +116,14 @@ fn calls_to_one_address_may_come_in_any_order() {
     };
     assert!(changes(&with_calls(["tags", "users"]), &with_calls(["users", "tags"])).is_empty());
 }
+
+#[test]
+fn a_file_that_only_some_replays_fetched_is_no_change() {
+    let [old, new] = [SHOP, &SHOP.replace("logo.svg", "badge.svg")].map(|text| serde_json::from_str(text).unwrap());
+    let replay = |path: &str| {
+        let exchange = serde_json::json!({"started": 0, "connection": 1, "method": "GET", "url": format!("http://a.test{path}"), "headers": []});
+        crate::infer::recording("T", vec![serde_json::from_value(exchange).unwrap()])
+    };
+    let count = |paths: [&str; 2]| changes_given(&old, &new, &[&paths.map(replay)]).len();
+    assert_eq!([count(["/", "/static/badge.svg"]), count(["/static/badge.svg"; 2])], [1, 2]);
+}

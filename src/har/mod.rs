@@ -18,7 +18,7 @@ use self::format::{Entry, Pair};
 use crate::{
     Error, Result,
     recording::{Bodies, Exchange, Message, Response, Time},
-    value::Headers,
+    value::{Headers, is_method},
 };
 
 /// More notices than this about unusable entries are only counted.
@@ -114,7 +114,9 @@ impl Reader<'_> {
         if method == "CONNECT" {
             return Ok(None);
         }
-        hyper::Method::from_bytes(method.as_bytes()).map_err(|_| "its method is not valid")?;
+        if !is_method(&method) {
+            return Err("its method is not valid".to_owned());
+        }
         let Some((url, is_socket)) = web_url(&request.url)? else { return Ok(None) };
         let started = entry.started_date_time.as_deref().map(time).transpose()?.unwrap_or(self.clock);
         let ended = started + microseconds(entry.time);

@@ -100,7 +100,13 @@ impl Folder {
 
     /// For each test, its replays.
     pub fn recordings(&self, bodies: &mut Bodies) -> Result<Vec<Vec<Recording>>> {
-        let folder = self.root.join(RECORDINGS);
+        for path in files_in(&self.root.join(RECORDINGS).join("bodies")) {
+            bodies.add(read_bytes(&path, LARGEST_DATA)?.into());
+        }
+        self.recordings_without_bodies()
+    }
+
+    pub fn recordings_without_bodies(&self) -> Result<Vec<Vec<Recording>>> {
         let read = |path: PathBuf| {
             stored::from_json::<Recording>(
                 &path.to_string_lossy(),
@@ -108,10 +114,7 @@ impl Folder {
                 recording::VERSION,
             )
         };
-        let recordings: Vec<_> = files_in(&folder).map(read).try_collect()?;
-        for path in files_in(&folder.join("bodies")) {
-            bodies.add(read_bytes(&path, LARGEST_DATA)?.into());
-        }
+        let recordings: Vec<_> = files_in(&self.root.join(RECORDINGS)).map(read).try_collect()?;
         Ok(recordings
             .into_iter()
             .chunk_by(|recording| recording.test.clone())

@@ -1,9 +1,8 @@
 //! Reads Selenese: the HTML tables of the first Selenium IDE, as single cases and as suites.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
 
 use itertools::Itertools;
-use regex::Regex;
 use scraper::{ElementRef, Html, Node, Selector};
 
 use super::{
@@ -11,12 +10,7 @@ use super::{
     commands::{Dialect, Row},
     project::{Suite, at_step},
 };
-use crate::{Error, Result};
-
-/// The HTML parser's time grows with the square of the depth.
-const DEEPEST: usize = 500;
-
-static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<(/?)([a-zA-Z][^\s/>]*)").expect("valid"));
+use crate::{Error, Result, value::html};
 
 /// Gives the name and the text of the case that a suite links to.
 pub type Cases<'a> = &'a dyn Fn(&str) -> Result<(String, String)>;
@@ -54,23 +48,10 @@ pub fn read(file: &str, text: &str, cases: Cases) -> Result<Project> {
 }
 
 fn parse(file: &str, text: &str) -> Result<Html> {
-    const OFTEN_LEFT_OPEN: [&str; 8] = ["tr", "td", "th", "br", "meta", "link", "hr", "img"];
-    let mut open: HashMap<String, usize> = HashMap::new();
-    let mut depth = 0;
-    for tag in
-        TAG.captures_iter(text).filter(|tag| !OFTEN_LEFT_OPEN.iter().any(|name| name.eq_ignore_ascii_case(&tag[2])))
-    {
-        let count = open.entry(tag[2].to_ascii_lowercase()).or_default();
-        match (tag[1].is_empty(), *count) {
-            (true, _) => (*count, depth) = (*count + 1, depth + 1),
-            (false, 1..) => (*count, depth) = (*count - 1, depth - 1),
-            (false, 0) => {}
-        }
-        if depth > DEEPEST {
-            return Err(Error::input(format!("{file}: its elements are nested more than {DEEPEST} deep")));
-        }
+    match html::parse_while_shallow(text) {
+        (page, true) => Ok(page),
+        _ => Err(Error::input(format!("{file}: its elements are nested more than {} deep", html::DEEPEST))),
     }
-    Ok(Html::parse_document(text))
 }
 
 fn all<'a>(page: &'a Html, selector: &str) -> Vec<ElementRef<'a>> {

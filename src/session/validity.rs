@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Request, Session};
-use crate::value::{Source, Text};
+use crate::value::{Source, Text, is_method};
 
 pub fn check(session: &Session) -> Result<(), String> {
     let mut shared = HashSet::new();
@@ -33,7 +33,7 @@ pub fn check(session: &Session) -> Result<(), String> {
 }
 
 fn check_request(request: &Request, known: &mut HashSet<Source>) -> Result<(), String> {
-    if request.method.is_empty() || !request.method.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-') {
+    if !is_method(&request.method) {
         return Err(format!("`{}` is not an HTTP method", request.method));
     }
     if request.statuses.is_empty() {

@@ -30,8 +30,10 @@ pub fn decompress(headers: &Headers, body: &[u8]) -> io::Result<Vec<u8>> {
         };
     }
     let mut content = Vec::new();
-    reader.take(LARGEST_BODY as u64).read_to_end(&mut content)?;
-    Ok(content)
+    match reader.take(LARGEST_BODY as u64 + 1).read_to_end(&mut content)? {
+        ..=LARGEST_BODY => Ok(content),
+        _ => Err(io::Error::other(format!("it is over the limit of {} MiB", LARGEST_BODY >> 20))),
+    }
 }
 
 /// The charset that the headers declare, or else HTML or XML at its start.

@@ -100,6 +100,11 @@ impl<N: Into<Arc<str>>, V: Into<Arc<str>>> FromIterator<(N, V)> for Headers {
     }
 }
 
+/// HTTP allows more characters than these, but no registered method has any, and scripts hold a method as it is.
+pub fn is_method(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-')
+}
+
 /// Whether a request with this method may change the app.
 pub fn writes(method: &str) -> bool {
     !matches!(method, "GET" | "HEAD" | "OPTIONS")

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use html5ever::tendril::TendrilSink;
 use itertools::Itertools;
-use scraper::{ElementRef, Html};
+use scraper::{ElementRef, Html, HtmlTreeSink};
 use serde::{Deserialize, Serialize};
 
 use super::{Lookup, Text, Transform, collapse_spaces};
@@ -47,9 +48,32 @@ pub enum Test {
     Contains(String, String),
 }
 
+/// The parser's time grows with the square of the depth. Browsers nest no deeper either.
+pub const DEEPEST: usize = 512;
+/// A tree takes many times the memory of its text.
+const LONGEST_PARSED: usize = 16 << 20;
+const PARSED_AT_ONCE: usize = 8 << 10;
+
+/// As much of a response as the limits allow.
 pub fn parse(text: &str) -> Html {
     // Load tools run no scripts, so to them the inside of <noscript> is markup.
-    Html::parse_document(&text.replace("<noscript", "<ins").replace("</noscript", "</ins"))
+    let text =
+        text[..text.floor_char_boundary(LONGEST_PARSED)].replace("<noscript", "<ins").replace("</noscript", "</ins");
+    parse_while_shallow(&text).0
+}
+
+/// Also whether that was all of the text.
+pub fn parse_while_shallow(mut text: &str) -> (Html, bool) {
+    let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
+    let mut is_shallow = true;
+    while is_shallow && !text.is_empty() {
+        let piece;
+        (piece, text) = text.split_at(text.floor_char_boundary(PARSED_AT_ONCE));
+        parser.process(piece.into());
+        let so_far = parser.tokenizer.sink.sink.0.borrow();
+        is_shallow = so_far.tree.nodes().next_back().is_none_or(|last| last.ancestors().nth(DEEPEST).is_none());
+    }
+    (parser.finish(), is_shallow)
 }
 
 pub fn elements(html: &Html) -> impl Iterator<Item = ElementRef<'_>> {

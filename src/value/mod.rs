@@ -21,6 +21,6 @@ pub use charset::Charset;
 pub use events::Events;
 pub use extractor::{Extractor, Miss, Reply};
 pub use generator::{Date, Generator, TimeFormat};
-pub use headers::{Headers, writes};
+pub use headers::{Headers, is_method, writes};
 pub use text::{Lookup, Part, Source, Text, Value};
 pub use transform::{Algorithm, Cut, Transform, Until, collapse_spaces, request_target};

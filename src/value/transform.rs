@@ -216,14 +216,12 @@ impl Until {
     pub fn take<'a>(&self, text: &'a str) -> Option<&'a str> {
         let end = match self {
             Self::Text(right) => memchr::memmem::find(text.as_bytes(), right.as_bytes())?,
+            Self::AnyOf(stops) if stops.is_empty() => text.len(),
             Self::AnyOf(stops) => text.find(|c| stops.contains(c)).unwrap_or(text.len()),
             Self::Quote(quote) => {
-                let mut escaped = false;
-                text.find(|c| {
-                    let closes = c == *quote && !escaped;
-                    escaped = c == '\\' && !escaped;
-                    closes
-                })?
+                let is_escaped =
+                    |at: usize| text.as_bytes()[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+                text.match_indices(*quote).map(|(at, _)| at).find(|at| !is_escaped(*at))?
             }
         };
         Some(&text[..end])

@@ -385,12 +385,17 @@ fn a_box_that_is_ticked_only_for_another_user_is_sent_for_that_user() {
 
 #[test]
 fn a_value_inside_percent_encoded_text_is_decoded_although_the_samples_need_nothing() {
-    for times in 1..=2 {
+    let in_script = |packed: String| html(format!("<script>var state = '{packed}';</script>"));
+    let places: [&dyn Fn(&str) -> Message; 3] = [
+        &|token| in_script(url(&json!({"ref": token}).to_string())),
+        &|token| in_script(url(&url(&json!({"ref": token}).to_string()))),
+        &|token| message("", "application/x-www-form-urlencoded", format!("guard=ref-{}-main&a=1", url(token))),
+    ];
+    for place in places {
         assert_predicts("escaped", &|replay| {
             let token = ["YeZoK4Z94NbkTYWA3KFn", "l3UbaFyI66Z8YfnhSVsp", "aCIdoFC+UUCt97/ngww=="][replay];
-            let packed = (0..times).fold(json!({"ref": token}).to_string(), |text, _| url(&text));
             vec![
-                ("GET", to("/"), 200, html(format!("<script>var state = '{packed}';</script>"))),
+                ("GET", to("/"), 200, place(token)),
                 ("POST", message("/save", "text/plain", format!("MARK {token}\n")), 200, html("ok")),
             ]
         });

@@ -92,7 +92,7 @@ def cost_of(*command: object, cwd: Path | None = None, statuses: tuple[int, ...]
     return Cost(seconds, user + system, peak * 1024 / 1e6)
 
 
-def cpu_seconds(pid: int) -> float:
+def cpu_seconds(pid: int | str) -> float:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 

@@ -113,15 +113,28 @@ def jmeter(plan: Path, users: int, loops: int) -> list[object]:
         "-j",
         plan.with_suffix(".log"),
     ]
-    return ["java", "-Xmx1g", "-jar", f"{os.environ['JMETER_HOME']}/bin/ApacheJMeter.jar", "-n", "-t", plan, *options]
+    return ["java", "-Xmx1g", "-XX:-UseDynamicNumberOfCompilerThreads", "-jar", f"{os.environ['JMETER_HOME']}/bin/ApacheJMeter.jar", "-n", "-t", plan, *options]
+
+
+def working_seconds(pid: int) -> float:
+    """Without the compiler's threads, which in a test of real length are soon done."""
+    names = [name for name in Path(f"/proc/{pid}/task").glob("*/comm") if is_compiler(name)]
+    return cpu_seconds(pid) - sum(cpu_seconds(f"{pid}/task/{name.parent.name}") for name in names)
+
+
+def is_compiler(name: Path) -> bool:
+    try:
+        return "Compiler" in name.read_text()
+    except OSError:
+        return False
 
 
 def cpu_ms_per_journey(plan: Path, server: StandIn) -> float:
     with running(*jmeter(plan, USERS, -1)) as process:
         time.sleep(WARM_UP_SECONDS)
-        cpu, journeys = cpu_seconds(process.pid), server.journeys
+        cpu, journeys = working_seconds(process.pid), server.journeys
         time.sleep(SECONDS)
-        cpu, journeys = cpu_seconds(process.pid) - cpu, server.journeys - journeys
+        cpu, journeys = working_seconds(process.pid) - cpu, server.journeys - journeys
         process.kill()
     failed = [line for line in plan.with_suffix(".jtl").read_text().splitlines() if ",false," in line and ",404," not in line]
     return cpu * 1000 / journeys if not failed else sys.exit(f"{plan.name} failed: {failed[0]}")

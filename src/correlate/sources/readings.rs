@@ -22,11 +22,12 @@ pub fn within_escaped_piece(before: &str) -> Option<Vec<Layer>> {
     let in_url = if before.contains(['?', '#']) { QUERY_STOPS } else { PATH_STOPS };
     let stops = if is_url { in_url } else { NEVER_IN_ESCAPED };
     let mut piece = before.rsplit(['/', '=', '&', ' ']).next()?.to_owned();
+    let is_escaped_place = is_url || begins_a_field(&before[..before.len() - piece.len()]);
     let mut layers = Vec::new();
     while layers.len() < MOST_ESCAPINGS {
         let decoded = Transform::UrlDecode.apply(&piece, None)?;
-        // In a URL the place says so. Elsewhere, and for a second time, only escapes before the value do.
-        if decoded == piece && !(is_url && layers.is_empty()) {
+        // In a URL or a form the place says so. Elsewhere, and for a second time, only escapes before the value do.
+        if decoded == piece && !(is_escaped_place && layers.is_empty()) {
             break;
         }
         let stops = if layers.is_empty() { stops } else { "\r\n" };
@@ -36,6 +37,14 @@ pub fn within_escaped_piece(before: &str) -> Option<Vec<Layer>> {
     let (quotings, _) = Lexer::new(&piece, Language::of_text(&piece)).layers_at(piece.len());
     let is_inside = !quotings.is_empty() || piece.ends_with(['-', '_', '.', ':', '~', '|']);
     (is_inside && !layers.is_empty()).then(|| [layers, quotings].concat())
+}
+
+/// Whether the value of a query's or a form's field follows.
+fn begins_a_field(before: &str) -> bool {
+    before.strip_suffix('=').is_some_and(|name| {
+        let ahead = name.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.%[]".contains(c));
+        ahead.ends_with(['?', '&', ';', '#']) || (ahead.is_empty() && !name.is_empty())
+    })
 }
 
 /// The ways to end and decode the value at the start of `rest`, the one that its place calls for first.
@@ -51,16 +60,12 @@ pub fn readings<'a>(
         Transform::apply_all(layer.decode.as_slice(), layer.until.take(&text)?, None).map(Cow::Owned)
     });
     let inside = inside.unwrap_or_default();
-    let is_query_value = before.strip_suffix('=').is_some_and(|name| {
-        let ahead = name.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.%[]".contains(c));
-        ahead.ends_with(['?', '&', ';', '#']) || (ahead.is_empty() && !name.is_empty())
-    });
     let mut ends: Vec<(Option<Until>, Vec<Transform>)> = Vec::new();
     match before.chars().next_back() {
         Some('/') => ends.push((Some(any_of(PATH_STOPS)), vec![UrlDecode])),
         // All of a header, say. Percent-encoding leaves quotes and brackets as they are.
         None if layers.is_empty() => ends.push((Some(any_of("\r\n")), Vec::new())),
-        _ if is_query_value => {
+        _ if begins_a_field(before) => {
             let stops =
                 if before.contains(['?', '#', '&']) || !before.contains(';') { QUERY_STOPS } else { PATH_STOPS };
             ends.extend([FormDecode, UrlDecode].map(|decode| (Some(any_of(stops)), vec![decode])))

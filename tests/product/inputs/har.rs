@@ -120,3 +120,22 @@ fn a_gzip_bomb_and_a_cut_file_are_refused() {
         .says("bomb.gz: an entry is over the limit of 96 MiB");
     work.loadsmith(&["convert", "cut.har.gz", "--out", "out"]).exits(2).says("cut.har.gz: ").says("export it again");
 }
+
+#[test]
+fn a_response_past_the_limits_of_depth_or_size_supplies_only_what_lies_within_them() {
+    let (work, token) = (Work::new(), "k4cevgEEyG4LwNn3WQ6B");
+    let form = format!("<form method=post><input type=hidden name=t value={token}></form>");
+    let extractions = |coding: &str, page: Vec<u8>| {
+        let headers = json!([{"name": "content-encoding", "value": coding}]);
+        let content = json!({"mimeType": "text/html", "encoding": "base64", "text": BASE64_STANDARD.encode(page)});
+        let asked = json!({"url": "http://a.test/", "headers": [{"name": "sec-fetch-dest", "value": "document"}]});
+        let sent =
+            json!({"method": "POST", "url": "http://a.test/", "postData": {"params": [{"name": "t", "value": token}]}});
+        let page = json!({"request": asked, "response": {"status": 200, "headers": headers, "content": content}});
+        work.write("a.har", json!({"log": {"entries": [page, {"request": sent}]}}).to_string());
+        work.loadsmith(&["convert", "a.har", "--out", "out"]).exits(0);
+        work.read("out/session.json").matches("\"extractor\"").count()
+    };
+    assert_eq!(extractions("identity", (form.clone() + &"<div>".repeat(200_000)).into()), 1);
+    assert_eq!(extractions("gzip", [gzipped(form.as_bytes()), gzipped(&vec![b' '; 1 << 20]).repeat(2000)].concat()), 0);
+}
