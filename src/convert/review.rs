@@ -48,7 +48,13 @@ pub enum State {
 
 impl Summary {
     /// With `is_check`, `session` also takes over from the folder's what must not make that stale.
-    pub(super) fn compare_with(&mut self, folder: &Folder, session: &mut Session, tests: &[Vec<Recording>], is_check: bool) {
+    pub(super) fn compare_with(
+        &mut self,
+        folder: &Folder,
+        session: &mut Session,
+        tests: &[Vec<Recording>],
+        is_check: bool,
+    ) {
         // A damaged session is about to be replaced, and must not stand in the way.
         let Ok(old) = folder.session() else { return };
         let old_tests = folder.recordings_without_bodies().unwrap_or_default();

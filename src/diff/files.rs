@@ -6,7 +6,10 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{Changes, Place, pairing::Pairing};
-use crate::{recording::Recording, session::{Action, MAIN_ORIGIN, Session, TestCase}};
+use crate::{
+    recording::Recording,
+    session::{Action, MAIN_ORIGIN, Session, TestCase},
+};
 
 /// A word with a digit, or one of hexadecimal letters, with the mark that joins it to the name.
 static STAMP: LazyLock<Regex> =
@@ -30,7 +33,8 @@ pub fn without_stamps(url: &str) -> String {
 /// The paths that some replays of a test asked for, and others did not.
 pub(super) fn occasional(tests: &[&[Recording]]) -> HashSet<String> {
     let of_test = |replays: &&[Recording]| {
-        let paths = replays.iter().flat_map(|replay| replay.exchanges.iter().filter_map(|sent| path_of(&sent.url)).unique());
+        let paths =
+            replays.iter().flat_map(|replay| replay.exchanges.iter().filter_map(|sent| path_of(&sent.url)).unique());
         paths.counts().into_iter().filter(|(_, count)| *count < replays.len()).map(|(path, _)| path).collect_vec()
     };
     tests.iter().filter(|replays| replays.len() > 1).flat_map(of_test).collect()
@@ -53,7 +57,9 @@ pub(super) fn compare(sides: [(&Session, &TestCase); 2], occasional: &HashSet<St
         [(super::Kind::Removed, pairing.removed(), new_kinds), (super::Kind::Added, pairing.added(), old_kinds)]
     {
         let is_occasional = |file: &File| occasional.contains(path_of(&file.url).as_ref().unwrap_or(&file.url));
-        for file in files.into_iter().filter(|file| !others.contains(&without_stamps(&file.url)) && !is_occasional(file)) {
+        for file in
+            files.into_iter().filter(|file| !others.contains(&without_stamps(&file.url)) && !is_occasional(file))
+        {
             changes.add(kind, format!("static file {}", file.url), Some(Place::of(sides[1].1, file.action)));
         }
     }

@@ -14,7 +14,10 @@ use serde::Serialize;
 
 pub use self::{incidentals::adopt_incidentals, parameters::without_tokens};
 use self::{pairing::Pairing, parameters::Sent};
-use crate::{recording::Recording, session::{Action, Session, TestCase}};
+use crate::{
+    recording::Recording,
+    session::{Action, Session, TestCase},
+};
 
 /// One change, with every place that it touches.
 #[derive(Clone, Debug, Serialize)]

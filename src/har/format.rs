@@ -88,8 +88,10 @@ pub struct Message {
     #[serde(rename = "type")]
     pub direction: String,
     /// Seconds since 1970.
-    pub time: f64,
-    pub opcode: u8,
+    #[serde(default, deserialize_with = "number")]
+    pub time: Option<f64>,
+    #[serde(default, deserialize_with = "number")]
+    pub opcode: Option<f64>,
     pub data: Text,
 }
 

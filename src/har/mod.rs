@@ -174,10 +174,10 @@ impl Reader<'_> {
     }
 
     fn message(&mut self, message: format::Message) -> Result<Message, String> {
-        const BINARY: u8 = 2;
+        const BINARY: Option<f64> = Some(2.0);
         let binary = message.opcode == BINARY;
         let body = if binary { bodies::from_base64(&message.data.0)? } else { message.data.0 };
-        let time = (message.time.clamp(0.0, LONGEST_MILLISECONDS) * 1e6) as Time;
+        let time = message.time.map_or(self.clock, |seconds| (seconds.clamp(0.0, LONGEST_MILLISECONDS) * 1e6) as Time);
         Ok(Message { time, from_browser: message.direction == "send", binary, body: self.keep(body) })
     }
 
