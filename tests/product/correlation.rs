@@ -73,7 +73,13 @@ fn recording(replay: usize, turns: &[Turn], bodies: &mut Bodies) -> Recording {
         headers: headers(&with_header(
             request.clone(),
             "sec-fetch-dest",
-            if index == 0 { "document" } else { "empty" },
+            if index == 0 {
+                "document"
+            } else if request.target.ends_with(".png") {
+                "image"
+            } else {
+                "empty"
+            },
         )),
         body: body(&request.body),
         response: Some(Response {
@@ -416,6 +422,21 @@ fn racing_reads_get_one_order_and_a_read_stays_behind_its_source() {
     assert_eq!(names(["/slow", "/news", "/me", "/cart/N"]), sorted);
     assert_eq!(names(["/slow", "/me", "/news", "/cart/N"]), sorted);
     assert_eq!(names(["/z", "/news", "/me", "/cart/N"]), ["GET /z", "GET /news", "GET /me", "GET /cart/*"]);
+}
+
+#[test]
+fn files_that_only_one_replay_fetched_or_fetched_again_are_not_taken_for_one() {
+    let files = |paths: [[&'static str; 3]; 2]| {
+        let correlated =
+            learn(&|replay| ["/"].iter().chain(&paths[replay]).map(|path| ("GET", to(path), 200, html("."))).collect());
+        let requests = correlated.session.test_cases[0].requests().collect_vec();
+        assert!(requests.iter().all(|request| request.generate.is_empty()));
+        let resources = requests.iter().flat_map(|request| &request.resources).map(|file| file.url.outline());
+        resources.chain(requests[1..].iter().map(|request| request.url.outline())).sorted().collect_vec()
+    };
+    let (bullets, lens) = ("/i/3_bullets.png", "/i/magnifier.png");
+    assert_eq!(files([[bullets, lens, bullets], [bullets, lens, lens]]), [bullets, lens]);
+    assert_eq!(files([["/a.png", "/b.png", bullets], ["/a.png", "/b.png", lens]]), ["/a.png", "/b.png"]);
 }
 
 #[test]

@@ -80,7 +80,9 @@ impl Correlator<'_> {
         if sink.site == Site::Check || was_typed || is_named_a_proof || self.was_in_a_response(&values[0], sink) {
             return None;
         }
-        if self.follows_a_lost_body(sink) {
+        // No server has a file at a path that the browser made up.
+        let names_a_file = sink.site == Site::Path && !self.traffic[sink.at].is_primary();
+        if names_a_file || self.follows_a_lost_body(sink) {
             return None;
         }
         let code = self.code_about(sink);

@@ -55,7 +55,16 @@ fn partners(first: &[Sample], other: &[Sample]) -> Vec<Option<usize>> {
     pairing.pass(|sample| (sample.page, sample.exchange.url.clone()), |_, _| true);
     // Which page gets to ask for an icon or a font is a race.
     pairing.pass(|sample| sample.exchange.url.clone(), |sample, _| sample.role == Role::Resource);
-    pairing.pass(|sample| (sample.page, shape(sample), query_names(sample)), differ_in_values);
+    // Two files that both replays know are two files, whichever of them each happened to ask for again.
+    let [known_to_first, known_to_other] =
+        [first, other].map(|replay| replay.iter().map(|sample| &sample.exchange.url).collect::<HashSet<_>>());
+    let are_two_files = |a: &Sample, b: &Sample| {
+        a.role == Role::Resource && known_to_other.contains(&a.exchange.url) && known_to_first.contains(&b.exchange.url)
+    };
+    pairing.pass(
+        |sample| (sample.page, shape(sample), query_names(sample)),
+        |a, b| differ_in_values(a, b) && !are_two_files(a, b),
+    );
     pairing.pass(|sample| (sample.page, sample.reply.url.path().to_owned()), |_, _| true);
     pairing.pass(
         |sample| (sample.page, sample.step, shape(sample), query_names(sample)),
