@@ -21,8 +21,9 @@ def convert(app: Path, data: Path, out: Path) -> Any:
 
 
 def left_out(summary: Any) -> set[str]:
+    """The files that a conversion lists as not sent, or not sent as often."""
     differences = (difference for case in summary["test_cases"] for difference in case["differences"])
-    return {name.split()[-1] for it in differences if "not every replay" in it["reason"] for name in it["requests"]}
+    return {name.split()[-1] for difference in differences for name in difference["requests"] if "." in name[-6:]}
 
 
 def likeness(first: Path, second: Path, occasional: set[str]) -> str | None:

@@ -37,6 +37,8 @@ const SET_VALUE: &str =
     for (const type of ['input', 'change']) element.dispatchEvent(new Event(type, {bubbles: true}))";
 
 const EDIT_CONTENT: &str = "element.innerHTML = argument; element.dispatchEvent(new Event('input', {bubbles: true}))";
+const INSERT_TEXT: &str = "if (element.getRootNode().activeElement !== element) element.focus();
+    element.ownerDocument.execCommand('insertText', false, argument)";
 const SUBMIT: &str = "HTMLFormElement.prototype.requestSubmit.call(element.form ?? element.closest('form'))";
 
 const GUARD_CLICK: &str = "const key = Symbol.for('loadsmith.click');
@@ -159,7 +161,7 @@ impl Hands<'_> {
                 if matches!(gesture, Gesture::Type(_)) && !is_empty {
                     element.clear().await?;
                 }
-                element.send_keys(&text).await?;
+                type_keys(element, &text).await?;
             }
         }
         if entry.kind == EntryKind::Choice {
@@ -210,6 +212,22 @@ pub fn read_upload(path: &Path) -> std::io::Result<Vec<u8>> {
         return Err(std::io::Error::other(format!("it is over {} MiB", LARGEST_BODY >> 20)));
     }
     std::fs::read(path)
+}
+
+/// ChromeDriver 150 refuses a text with an emoji, before it presses any key.
+async fn type_keys(element: &Element, text: &str) -> Result<(), Setback> {
+    match element.send_keys(text).await {
+        Err(refusal) if refusal.to_string().contains("in the BMP") => {}
+        outcome => return Ok(outcome?),
+    }
+    let characters: Vec<_> = text.chars().collect();
+    for run in characters.chunk_by(|a, b| a.len_utf16() == b.len_utf16()) {
+        match run[0].len_utf16() {
+            1 => element.send_keys(&String::from_iter(run)).await?,
+            _ => drop(run_on(element, INSERT_TEXT, &String::from_iter(run)).await?),
+        }
+    }
+    Ok(())
 }
 
 /// The page can move between the driver's aim and its click. Such a click is swallowed, and made again.

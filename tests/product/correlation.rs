@@ -392,7 +392,14 @@ fn a_box_that_is_ticked_only_for_another_user_is_sent_for_that_user() {
 #[test]
 fn a_value_inside_percent_encoded_text_is_decoded_although_the_samples_need_nothing() {
     let in_script = |packed: String| html(format!("<script>var state = '{packed}';</script>"));
-    let places: [&dyn Fn(&str) -> Message; 3] = [
+    let places: [&dyn Fn(&str) -> Message; 4] = [
+        &|token| {
+            let mut inputs = [("other", "Qm2Xv9Lk4Rt8Zp"), ("mark", token)].map(|(name, value)| {
+                format!("<input value=\"v2%7C{}%7Cweb\" name=\"{name}\" type=\"hidden\">", url(value))
+            });
+            inputs.rotate_left(usize::from(token.contains('+')));
+            message("", "application/json", json!({"html": inputs.concat()}))
+        },
         &|token| in_script(url(&json!({"ref": token}).to_string())),
         &|token| in_script(url(&url(&json!({"ref": token}).to_string()))),
         &|token| message("", "application/x-www-form-urlencoded", format!("guard=ref-{}-main&a=1", url(token))),
@@ -406,6 +413,18 @@ fn a_value_inside_percent_encoded_text_is_decoded_although_the_samples_need_noth
             ]
         });
     }
+}
+
+#[test]
+fn a_percent_encoded_line_does_not_end_at_a_mark_that_the_encoding_leaves() {
+    assert_predicts("line", &|replay| {
+        let text = ["Quiet lantern qgfnz", "Narrow ladder vzlll", "O'Neil (and) sons"][replay];
+        let line = format!("cursor: {}\nother: 1\n", text.replace(' ', "%20"));
+        vec![
+            ("GET", to("/"), 200, message("", "text/plain", line)),
+            ("POST", message("/save", "application/json", json!({"cursor": text})), 200, html("ok")),
+        ]
+    });
 }
 
 #[test]

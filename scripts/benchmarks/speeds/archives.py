@@ -72,7 +72,11 @@ def journey(requests: int) -> Iterator[Any]:
         filler = "".join(f"<p>{' '.join(random.choices(words, k=10))}</p>" for _ in range(BODY_BYTES // 96 + 1))
         headers = BROWSER | {"Sec-Fetch-Dest": kind, "Accept": "*/*", "Cookie": "session=k4cevgEEyG4LwNn3"}
         answer = {"Content-Type": media_type, "Cache-Control": "no-cache", "ETag": f'"{number}"', "Server": "app"}
-        request: dict[str, object] = {"method": "POST" if sent else "GET", "url": f"http://app.test{path}", "headers": pairs(headers)}
+        request: dict[str, object] = {
+            "method": "POST" if sent else "GET",
+            "url": f"http://app.test{path}",
+            "headers": pairs(headers),
+        }
         request |= {"postData": {"mimeType": "application/json", "text": sent}} if sent else {}
         response = {"status": 200, "headers": pairs(answer), "content": {"text": text.replace("FILLER", filler)}}
         when = (start + timedelta(milliseconds=100 * number)).isoformat()

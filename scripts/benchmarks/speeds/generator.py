@@ -113,7 +113,17 @@ def jmeter(plan: Path, users: int, loops: int) -> list[object]:
         "-j",
         plan.with_suffix(".log"),
     ]
-    return ["java", "-Xmx1g", "-XX:-UseDynamicNumberOfCompilerThreads", "-jar", f"{os.environ['JMETER_HOME']}/bin/ApacheJMeter.jar", "-n", "-t", plan, *options]
+    return [
+        "java",
+        "-Xmx1g",
+        "-XX:-UseDynamicNumberOfCompilerThreads",
+        "-jar",
+        f"{os.environ['JMETER_HOME']}/bin/ApacheJMeter.jar",
+        "-n",
+        "-t",
+        plan,
+        *options,
+    ]
 
 
 def working_seconds(pid: int) -> float:
@@ -136,7 +146,9 @@ def cpu_ms_per_journey(plan: Path, server: StandIn) -> float:
         time.sleep(SECONDS)
         cpu, journeys = working_seconds(process.pid) - cpu, server.journeys - journeys
         process.kill()
-    failed = [line for line in plan.with_suffix(".jtl").read_text().splitlines() if ",false," in line and ",404," not in line]
+    failed = [
+        line for line in plan.with_suffix(".jtl").read_text().splitlines() if ",false," in line and ",404," not in line
+    ]
     return cpu * 1000 / journeys if not failed else sys.exit(f"{plan.name} failed: {failed[0]}")
 
 

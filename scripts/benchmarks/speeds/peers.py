@@ -67,9 +67,12 @@ def time_runner(script: Path, work: Path) -> float:
         command = ["timeout", str(LONGEST_RUN), "selenium-side-runner", "--config-file"]
         command += [str(runner_settings(port, work)), str(script_with_data(script, work))]
         started = time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as runner:
-            lines = [(time.monotonic() - started, line) for line in runner.stdout or []]
-    verdicts = [seconds for seconds, line in lines if "Finished test" in line and "Success" in line]
-    if len(verdicts) < len(json.loads(script.read_text())["tests"]):
-        raise RuntimeError("".join(line for _, line in lines)[-2000:])
-    return verdicts[-1]
+        tests, output = len(json.loads(script.read_text())["tests"]), ""
+        # `timeout` leads a process group, and passes the signal on to it. The runner would linger for half a minute.
+        with running(*command, stderr=subprocess.STDOUT) as runner:
+            for line in runner.stdout or []:
+                output += line
+                tests -= "Finished test" in line and "Success" in line
+                if not tests:
+                    return time.monotonic() - started
+    raise RuntimeError(output[-2000:])

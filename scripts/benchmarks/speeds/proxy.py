@@ -52,7 +52,11 @@ def measure() -> Iterator[Figure]:
     (app,) = free_ports(1)
     with (
         tempfile.TemporaryDirectory() as folder,
-        nginx(Path(folder), f"server {{ listen 127.0.0.1:{app}; root .; location / {{ try_files /page.html =404; }} }}", app),
+        nginx(
+            Path(folder),
+            f"server {{ listen 127.0.0.1:{app}; root .; location / {{ try_files /page.html =404; }} }}",
+            app,
+        ),
     ):
         work = Path(folder)
         for name, (size, path, seconds, target) in CASES.items():

@@ -115,19 +115,26 @@ impl Correlator<'_> {
                 let is_in_attribute =
                     matches!(layers.last(), Some(Layer { until: Until::Text(end), .. }) if end == "\"" || end == "'");
                 let own_tag = before.rsplit('<').next().unwrap_or_default().rsplit("u003c").next().unwrap_or_default();
-                let is_keyless = is_in_attribute && inner_before.is_empty() && !has_key(own_tag) && from_left.is_some();
-                found.extend(
-                    is_keyless.then(|| self.named_afterwards(texts, values, start, &layers)).flatten().or(from_left),
-                );
+                let is_keyless = is_in_attribute && !has_key(&own_tag[..own_tag.rfind('=').unwrap_or(own_tag.len())]);
+                let by_name =
+                    from_left.as_ref().filter(|_| is_keyless && !has_key(&inner_before)).and_then(|from_left| {
+                        self.named_afterwards(texts, values, start, within_attribute(&layers, &from_left.decode))
+                    });
+                found.extend(by_name.or(from_left));
             }
         }
         found
     }
 
     /// For `<input value="..." name="key">`, where only what follows the value tells it from others.
-    fn named_afterwards(&self, texts: &[&str], values: &[String], start: usize, layers: &[Layer]) -> Option<Boundary> {
+    fn named_afterwards(
+        &self,
+        texts: &[&str],
+        values: &[String],
+        start: usize,
+        decoders: Vec<Transform>,
+    ) -> Option<Boundary> {
         let (before, rest) = texts[0].split_at(start);
-        let decoders = layers.iter().filter_map(|layer| layer.decode.clone()).collect_vec();
         let mut ends = rest.match_indices(['"', '\'', '\\']).map(|(at, _)| at).take(MOST_OCCURRENCES);
         let end = ends.find(|&end| gives(&rest[..end], &decoders, &values[0]))?;
         let in_tag =
@@ -180,6 +187,13 @@ impl Correlator<'_> {
             .filter_map(|column| Some(near.rfind(&column.values[0])? + column.values[0].len()));
         near[in_data.fold(stable_from, usize::max)..].trim_start()
     }
+}
+
+/// A reading's transforms without the cuts at the ends of `layers`, for a text that already ends there.
+fn within_attribute(layers: &[Layer], reading: &[Transform]) -> Vec<Transform> {
+    let decoders = layers.iter().filter_map(|layer| layer.decode.clone()).collect_vec();
+    let inner = reading.get(decoders.len() + layers.len() - 1..).unwrap_or_default();
+    [&decoders, inner].concat()
 }
 
 /// Lengthens the boundary word by word, until it is comfortable and all its matches agree.

@@ -86,6 +86,10 @@ pub fn readings<'a>(
         && inside.lines().next() == Some(value)
         && inside.contains('\n');
     ends.extend(is_a_line.then(|| (Some(any_of("\r\n")), Vec::new())));
+    // Percent-encoding leaves some of the marks that end a word as they are.
+    ends.extend(
+        (!rest.starts_with(value)).then(|| (Some(any_of(&format!("{NEVER_IN_ESCAPED}\t\r\n"))), vec![UrlDecode])),
+    );
     // A letter or digit would be one of the sample's.
     let next = inside.strip_prefix(value).and_then(|rest| rest.chars().next()).filter(|c| !c.is_alphanumeric());
     ends.push((Some(any_of(&WORD_STOPS.chars().chain(next).unique().collect::<String>())), Vec::new()));
