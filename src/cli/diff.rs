@@ -4,7 +4,6 @@ use super::Output;
 use crate::{
     Result, diff,
     output::{Folder, read_session},
-    recording::Recording,
     session::Session,
 };
 
@@ -19,18 +18,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: Output) -> Result<u8> {
-    let ((old, old_tests), (new, new_tests)) = (read(&arguments.old)?, read(&arguments.new)?);
-    let tests: Vec<_> = old_tests.iter().chain(&new_tests).map(Vec::as_slice).collect();
-    let changes = diff::changes_given(&old, &new, &tests);
+    let ((old, old_folder), (new, new_folder)) = (read(&arguments.old)?, read(&arguments.new)?);
+    let tests = || old_folder.iter().chain(&new_folder).flat_map(Folder::recordings_if_any).collect::<Vec<_>>();
+    let changes = diff::changes_given(&old, &new, || diff::occasional(tests().iter()));
     out.result(&serde_json::json!({ "changes": changes }), || diff::text(&changes, usize::MAX));
     Ok(u8::from(!changes.is_empty()))
 }
 
-/// A fresh clone has no recordings, and they only refine the answer.
-fn read(path: &Path) -> Result<(Session, Vec<Vec<Recording>>)> {
+fn read(path: &Path) -> Result<(Session, Option<Folder>)> {
     if !path.is_dir() {
-        return Ok((read_session(path)?, Vec::new()));
+        return Ok((read_session(path)?, None));
     }
     let folder = Folder::open(path)?;
-    Ok((folder.session()?, folder.recordings_without_bodies().unwrap_or_default()))
+    Ok((folder.session()?, Some(folder)))
 }

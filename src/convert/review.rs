@@ -57,9 +57,8 @@ impl Summary {
     ) {
         // A damaged session is about to be replaced, and must not stand in the way.
         let Ok(old) = folder.session() else { return };
-        let old_tests = folder.recordings_without_bodies().unwrap_or_default();
-        let tests: Vec<_> = old_tests.iter().chain(tests).map(Vec::as_slice).collect();
-        self.review.changes = Some(diff::changes_given(&old, &session.without_decisions(), &tests));
+        let occasional = || diff::occasional(folder.recordings_if_any().iter().chain(tests));
+        self.review.changes = Some(diff::changes_given(&old, &session.without_decisions(), occasional));
         if is_check {
             *session = session.without_decisions();
             diff::adopt_incidentals(&old, session);

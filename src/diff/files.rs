@@ -31,20 +31,20 @@ pub fn without_stamps(url: &str) -> String {
 }
 
 /// The paths that some replays of a test asked for, and others did not.
-pub(super) fn occasional(tests: &[&[Recording]]) -> HashSet<String> {
-    let of_test = |replays: &&[Recording]| {
+pub fn occasional<'a>(tests: impl Iterator<Item = &'a Vec<Recording>>) -> HashSet<String> {
+    let of_test = |replays: &Vec<Recording>| {
         let paths =
             replays.iter().flat_map(|replay| replay.exchanges.iter().filter_map(|sent| path_of(&sent.url)).unique());
         paths.counts().into_iter().filter(|(_, count)| *count < replays.len()).map(|(path, _)| path).collect_vec()
     };
-    tests.iter().filter(|replays| replays.len() > 1).flat_map(of_test).collect()
+    tests.filter(|replays| replays.len() > 1).flat_map(of_test).collect()
 }
 
 fn path_of(url: &str) -> Option<String> {
     Some(url::Url::parse(url).ok()?.path().to_owned())
 }
 
-pub(super) fn compare(sides: [(&Session, &TestCase); 2], occasional: &HashSet<String>, changes: &mut Changes) {
+pub(super) fn compare(sides: [(&Session, &TestCase); 2], is_occasional: &dyn Fn(&str) -> bool, changes: &mut Changes) {
     let [old, new] = sides.map(|(session, case)| files(session, case));
     let mut pairing = Pairing::new(&old, &new);
     pairing.by(|file| Some(&file.url));
@@ -56,7 +56,7 @@ pub(super) fn compare(sides: [(&Session, &TestCase); 2], occasional: &HashSet<St
     for (kind, files, others) in
         [(super::Kind::Removed, pairing.removed(), new_kinds), (super::Kind::Added, pairing.added(), old_kinds)]
     {
-        let is_occasional = |file: &File| occasional.contains(path_of(&file.url).as_ref().unwrap_or(&file.url));
+        let is_occasional = |file: &File| is_occasional(path_of(&file.url).as_ref().unwrap_or(&file.url));
         for file in
             files.into_iter().filter(|file| !others.contains(&without_stamps(&file.url)) && !is_occasional(file))
         {

@@ -8,16 +8,15 @@ mod pairing;
 mod parameters;
 mod requests;
 
+use std::{cell::LazyCell, collections::HashSet};
+
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-pub use self::{incidentals::adopt_incidentals, parameters::without_tokens};
+pub use self::{files::occasional, incidentals::adopt_incidentals, parameters::without_tokens};
 use self::{pairing::Pairing, parameters::Sent};
-use crate::{
-    recording::Recording,
-    session::{Action, Session, TestCase},
-};
+use crate::session::{Action, Session, TestCase};
 
 /// One change, with every place that it touches.
 #[derive(Clone, Debug, Serialize)]
@@ -49,12 +48,12 @@ pub struct Place {
 struct Changes(IndexMap<(Kind, String), IndexSet<Place>>);
 
 pub fn changes(old: &Session, new: &Session) -> Vec<Change> {
-    changes_given(old, new, &[])
+    changes_given(old, new, HashSet::new)
 }
 
-/// `tests` are the replays behind either session. They show which static files come and go with the app's data.
-pub fn changes_given(old: &Session, new: &Session, tests: &[&[Recording]]) -> Vec<Change> {
-    let occasional = files::occasional(tests);
+/// `occasional` gives the paths of static files that come and go with the app's data. It is called only if one differs.
+pub fn changes_given(old: &Session, new: &Session, occasional: impl FnOnce() -> HashSet<String>) -> Vec<Change> {
+    let occasional = LazyCell::new(occasional);
     let mut changes = Changes::default();
     let mut cases = Pairing::new(&old.test_cases, &new.test_cases);
     cases.by(|case| Some(&case.name));
@@ -65,7 +64,7 @@ pub fn changes_given(old: &Session, new: &Session, tests: &[&[Recording]]) -> Ve
             changes.add(Kind::Renamed, format!("test case \"{}\" to \"{}\"", old_case.name, new_case.name), None);
         }
         changes.of_case(old_case, new_case);
-        files::compare([(old, old_case), (new, new_case)], &occasional, &mut changes);
+        files::compare([(old, old_case), (new, new_case)], &|path| occasional.contains(path), &mut changes);
     }
     changes
         .0

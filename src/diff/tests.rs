@@ -124,6 +124,7 @@ fn a_file_that_only_some_replays_fetched_is_no_change() {
         let exchange = serde_json::json!({"started": 0, "connection": 1, "method": "GET", "url": format!("http://a.test{path}"), "headers": []});
         crate::infer::recording("T", vec![serde_json::from_value(exchange).unwrap()])
     };
-    let count = |paths: [&str; 2]| changes_given(&old, &new, &[&paths.map(replay)]).len();
+    let count =
+        |paths: [&str; 2]| changes_given(&old, &new, || occasional([&paths.map(replay).into()].into_iter())).len();
     assert_eq!([count(["/", "/static/badge.svg"]), count(["/static/badge.svg"; 2])], [1, 2]);
 }

@@ -1,6 +1,9 @@
 //! From what a HAR keeps of a body to its bytes.
 
-use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
+};
 use encoding_rs::{Encoding, mem};
 use itertools::Itertools;
 
@@ -23,9 +26,9 @@ pub struct Sent {
 }
 
 /// Makes the headers agree with the body.
-pub fn sent(data: &Content, size: Option<f64>, headers: &mut Headers, uploads: Uploads) -> Result<Sent, String> {
+pub fn sent(mut data: Content, size: Option<f64>, headers: &mut Headers, uploads: Uploads) -> Result<Sent, String> {
     let size = headers.get("content-length").and_then(|length| length.parse().ok()).or(size);
-    let mut body = bytes(data, size)?;
+    let mut body = take_bytes(&mut data, size)?;
     let params = data.params.as_deref().unwrap_or_default();
     if !body.is_empty() || !params.is_empty() {
         let unstated = if body.is_empty() { Some(FORM.to_owned()) } else { multipart_type(&body) };
@@ -52,19 +55,20 @@ pub fn sent(data: &Content, size: Option<f64>, headers: &mut Headers, uploads: U
 }
 
 /// Makes the headers agree with the body, which a HAR holds decompressed and decoded.
-pub fn received(content: &Content, headers: &mut Headers) -> Result<Vec<u8>, String> {
-    let mut body = bytes(content, content.size)?;
+pub fn received(mut content: Content, headers: &mut Headers) -> Result<Vec<u8>, String> {
+    let size = content.size;
+    let mut body = take_bytes(&mut content, size)?;
     if !body.is_empty() {
         supply_type(headers, content.mime_type.clone());
     }
-    let is_still_compressed = is_base64(content)
+    let is_still_compressed = is_base64(&content)
         && headers.get("content-encoding").is_some()
         && content::decompress(headers, &body).is_ok_and(|plain| !plain.is_empty());
     if !is_still_compressed {
         headers.remove("content-encoding");
     }
     let charset = headers.type_parameter("charset").and_then(|label| Encoding::for_label(label.as_bytes()));
-    if let Some(charset) = charset.filter(|charset| *charset != encoding_rs::UTF_8 && !is_base64(content))
+    if let Some(charset) = charset.filter(|charset| *charset != encoding_rs::UTF_8 && !is_base64(&content))
         && let Ok(text) = str::from_utf8(&body)
     {
         body = charset.encode(text).0.into_owned();
@@ -73,16 +77,17 @@ pub fn received(content: &Content, headers: &mut Headers) -> Result<Vec<u8>, Str
 }
 
 pub fn from_base64(text: &[u8]) -> Result<Vec<u8>, String> {
-    let digits = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect_vec();
-    BASE64_STANDARD_NO_PAD.decode(digits).map_err(|cause| format!("a body is not base64: {cause}"))
+    let digits = || text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect_vec();
+    let decoded = BASE64_STANDARD.decode(text).or_else(|_| BASE64_STANDARD_NO_PAD.decode(digits()));
+    decoded.map_err(|cause| format!("a body is not base64: {cause}"))
 }
 
 fn is_base64(content: &Content) -> bool {
     content.encoding.as_deref().is_some_and(|encoding| encoding.eq_ignore_ascii_case("base64"))
 }
 
-fn bytes(content: &Content, size: Option<f64>) -> Result<Vec<u8>, String> {
-    let Some(text) = &content.text else { return Ok(Vec::new()) };
+fn take_bytes(content: &mut Content, size: Option<f64>) -> Result<Vec<u8>, String> {
+    let Some(text) = content.text.take() else { return Ok(Vec::new()) };
     if is_base64(content) {
         return from_base64(&text.0);
     }
@@ -95,7 +100,7 @@ fn bytes(content: &Content, size: Option<f64>) -> Result<Vec<u8>, String> {
         {
             mem::encode_latin1_lossy(text).into_owned()
         }
-        _ => text.0.clone(),
+        _ => text.0,
     })
 }
 

@@ -3,11 +3,11 @@
 mod bodies;
 mod entries;
 mod format;
+mod window;
 
 use std::{
     collections::{HashMap, HashSet},
     io,
-    sync::Arc,
 };
 
 use itertools::Itertools;
@@ -18,7 +18,7 @@ use self::format::{Entry, Pair};
 use crate::{
     Error, Result,
     recording::{Bodies, Exchange, Message, Response, Time},
-    value::{Headers, is_method},
+    value::{Headers, Interner, is_method},
 };
 
 /// More notices than this about unusable entries are only counted.
@@ -50,7 +50,7 @@ struct Reader<'a> {
     uploads: Uploads<'a>,
     connections: HashMap<String, usize>,
     /// The names and values of headers, most of which recur.
-    words: HashSet<Arc<str>>,
+    words: Interner,
     /// When the entry before ended, for one that has no time.
     clock: Time,
     lost_files: Vec<String>,
@@ -60,9 +60,8 @@ pub fn read(file: &str, text: impl io::Read, uploads: Uploads, bodies: &mut Bodi
     let (connections, words, lost_files) = Default::default();
     let mut reader = Reader { bodies, uploads, connections, words, clock: 0, lost_files };
     let (mut entries, mut notices, mut count, mut left_out) = (Vec::new(), Vec::new(), 0, 0);
-    let pages = entries::read(text, &mut |json| {
+    let pages = entries::read(text, |entry| {
         count += 1;
-        let entry = serde_json::from_str(json).map_err(|cause| format!("{cause} of the entry"));
         match entry.and_then(|entry| reader.entry(entry)) {
             Ok(read) => entries.extend(read),
             Err(_) if notices.len() == LISTED_ENTRIES => left_out += 1,
@@ -109,7 +108,7 @@ fn as_first_visit(entries: &mut Vec<Read>) {
 impl Reader<'_> {
     /// Nothing for an entry that is no request to a server.
     fn entry(&mut self, entry: Entry) -> Result<Option<Read>, String> {
-        let Entry { request, .. } = &entry;
+        let request = entry.request;
         let method = request.method.as_deref().filter(|name| !name.is_empty()).unwrap_or("GET").to_ascii_uppercase();
         if method == "CONNECT" {
             return Ok(None);
@@ -123,8 +122,10 @@ impl Reader<'_> {
         self.clock = ended + 1;
 
         let mut headers = self.headers(request.headers.as_deref());
-        let data = request.post_data.as_ref();
-        let sent = data.map(|data| bodies::sent(data, request.body_size, &mut headers, self.uploads)).transpose()?;
+        let sent = request
+            .post_data
+            .map(|data| bodies::sent(data, request.body_size, &mut headers, self.uploads))
+            .transpose()?;
         let body = sent.and_then(|mut sent| {
             self.lost_files.append(&mut sent.lost_files);
             self.keep(sent.body)
@@ -160,8 +161,9 @@ impl Reader<'_> {
         let redirect = response.redirect_url.filter(|url| !url.is_empty() && headers.get("location").is_none());
         headers.0.extend(redirect.map(|url| ("location".into(), url.into())));
         let content = response.content.unwrap_or_default();
-        let body = bodies::received(&content, &mut headers)?;
-        let is_empty = headers.get("content-length") == Some("0") || content.size == Some(0.0);
+        let size = content.size;
+        let body = bodies::received(content, &mut headers)?;
+        let is_empty = headers.get("content-length") == Some("0") || size == Some(0.0);
         let is_bodiless = body.is_empty() && !is_empty && matches!(status, Some(200..=203));
         let response = Response {
             began,
@@ -187,18 +189,10 @@ impl Reader<'_> {
         for pair in pairs.unwrap_or_default() {
             let Ok(name) = hyper::header::HeaderName::from_bytes(pair.name().as_bytes()) else { continue };
             for value in pair.text().split('\n') {
-                headers.push((self.shared(name.as_str()), self.shared(&value.trim().replace(['\r', '\0'], " "))));
+                headers.push((self.words.get(name.as_str()), self.words.get(&value.trim().replace(['\r', '\0'], " "))));
             }
         }
         Headers(headers)
-    }
-
-    fn shared(&mut self, word: &str) -> Arc<str> {
-        self.words.get(word).cloned().unwrap_or_else(|| {
-            let word = Arc::<str>::from(word);
-            self.words.insert(Arc::clone(&word));
-            word
-        })
     }
 
     fn keep(&mut self, body: Vec<u8>) -> Option<crate::recording::BodyId> {

@@ -120,7 +120,7 @@ pub fn add_steps(
 
 impl Cutter<'_> {
     fn is_frame(&self, exchange: &Exchange, url: &Url) -> bool {
-        exchange.headers.get("sec-fetch-dest").map_or_else(|| self.page.frames(url), |place| place != "document")
+        exchange.headers.is_for_a_window().map_or_else(|| self.page.frames(url), |is_window| !is_window)
     }
 
     fn add(&mut self, exchange: &Exchange, url: &Url, is_page: bool, bodies: &mut Bodies) {

@@ -106,7 +106,12 @@ impl Folder {
         self.recordings_without_bodies()
     }
 
-    pub fn recordings_without_bodies(&self) -> Result<Vec<Vec<Recording>>> {
+    /// Without their bodies, for what they only refine. A fresh clone has none.
+    pub fn recordings_if_any(&self) -> Vec<Vec<Recording>> {
+        self.recordings_without_bodies().unwrap_or_default()
+    }
+
+    fn recordings_without_bodies(&self) -> Result<Vec<Vec<Recording>>> {
         let read = |path: PathBuf| {
             stored::from_json::<Recording>(
                 &path.to_string_lossy(),

@@ -128,8 +128,8 @@ impl Traffic {
     /// Returns once the answer to a request for a page has broken off, among the entries from `first` on.
     pub async fn page_broke_off(&self, first: usize) {
         let is_broken = |captured: &Captured| {
-            let is_frame = captured.headers.get("sec-fetch-dest").is_some_and(|place| place != "document");
-            captured.error.is_some() && captured.answer.is_some() && captured.headers.is_navigation() && !is_frame
+            let is_page = captured.headers.is_for_a_window().unwrap_or_else(|| captured.headers.is_navigation());
+            captured.error.is_some() && captured.answer.is_some() && is_page
         };
         while !self.log().captured[first..].iter().any(is_broken) {
             tokio::time::sleep(QUIET * 10).await;

@@ -1,6 +1,6 @@
 //! Finds, loads and renders the templates of a target.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{borrow::Cow, collections::BTreeMap, sync::LazyLock};
 
 use include_dir::{Dir, DirEntry, include_dir};
 use itertools::Itertools;
@@ -37,7 +37,7 @@ const RESERVED_NAMES: [&str; 5] = ["data", "saved", "results", "failures", "unpr
 
 /// The text of every file, by `TARGET/path`.
 #[derive(Clone, Debug)]
-pub struct Templates(BTreeMap<String, String>);
+pub struct Templates(BTreeMap<String, Cow<'static, str>>);
 
 pub struct Output {
     pub path: String,
@@ -55,7 +55,7 @@ impl Templates {
                 DirEntry::File(file) => {
                     files.insert(
                         file.path().to_string_lossy().replace('\\', "/"),
-                        String::from_utf8_lossy(file.contents()).into_owned(),
+                        String::from_utf8_lossy(file.contents()),
                     );
                 }
             }
@@ -77,7 +77,7 @@ impl Templates {
                     .help(format!("the layout is TARGET/{path}, such as jmeter/{path}")))
             }
             _ => {
-                self.0.insert(path.to_owned(), text);
+                self.0.insert(path.to_owned(), text.into());
                 Ok(())
             }
         }
@@ -92,15 +92,18 @@ impl Templates {
             .dedup()
     }
 
-    /// Finds the errors that need no session.
+    /// Finds the errors that need no session. Built-in templates have none.
     pub fn check(&self, target: &str) -> Result<()> {
+        if self.0.values().all(|text| matches!(text, Cow::Borrowed(_))) && self.targets().contains(&target) {
+            return Ok(());
+        }
         self.load(target, None, &Remarks::default()).map(drop)
     }
 
     fn files<'a>(&'a self, target: &str) -> BTreeMap<&'a str, &'a str> {
         self.0
             .iter()
-            .filter_map(|(path, text)| Some((path.strip_prefix(target)?.strip_prefix('/')?, text.as_str())))
+            .filter_map(|(path, text)| Some((path.strip_prefix(target)?.strip_prefix('/')?, &**text)))
             .collect()
     }
 

@@ -56,6 +56,11 @@ impl Headers {
         }
     }
 
+    /// Whether the request is for a window's own page. Browsers say so only to HTTPS and loopback.
+    pub fn is_for_a_window(&self) -> Option<bool> {
+        self.get("sec-fetch-dest").map(|destination| destination == "document")
+    }
+
     pub fn is_event_stream(&self) -> bool {
         self.media_type() == "text/event-stream"
     }

@@ -1,6 +1,6 @@
 //! The transforms. Each target implements every one, so the list stays short.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use base64::{
     Engine,
@@ -9,7 +9,7 @@ use base64::{
 };
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::Digest;
 use unicode_normalization::UnicodeNormalization;
@@ -24,8 +24,6 @@ const SPACES: [char; 6] = [' ', '\t', '\n', '\r', '\x0c', '\u{a0}'];
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>").expect("valid"));
 static LINE_END: LazyLock<Regex> = LazyLock::new(|| Regex::new("\r\n|\r|\n").expect("valid"));
-static SCRIPT_ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)((?:\\u[0-9a-fA-F]{4})+)|\\x([0-9a-fA-F]{2})|\\(.)").expect("valid"));
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -125,7 +123,7 @@ impl Transform {
                 let quoted = serde_json::Value::from(value).to_string();
                 quoted[1..quoted.len() - 1].to_owned()
             }
-            Self::JsonDecode => SCRIPT_ESCAPE.replace_all(value, unescape_script).into_owned(),
+            Self::JsonDecode => unescape_script(value),
             Self::Base64Encode => BASE64_STANDARD.encode(value),
             Self::Base64Decode => String::from_utf8_lossy(&base64_bytes(value)?).into_owned(),
             Self::UrlSafe => value.replace('+', "-").replace('/', "_"),
@@ -150,7 +148,8 @@ impl Transform {
     }
 
     pub fn apply_all(chain: &[Self], value: &str, base: Option<&Url>) -> Option<String> {
-        chain.iter().try_fold(value.to_owned(), |value, transform| transform.apply(&value, base))
+        let apply = |value: Cow<str>, transform: &Self| transform.apply(&value, base).map(Cow::Owned);
+        chain.iter().try_fold(Cow::Borrowed(value), apply).map(Cow::into_owned)
     }
 }
 
@@ -169,23 +168,35 @@ pub fn collapse_spaces(text: &str) -> String {
     text.split(SPACES).filter(|word| !word.is_empty()).join(" ")
 }
 
-fn unescape_script(escape: &Captures) -> String {
-    let unit = |hex: &str| u16::from_str_radix(hex, 16).unwrap_or_default();
-    if let Some(units) = escape.get(1) {
-        return String::from_utf16_lossy(&units.as_str().split(r"\u").skip(1).map(unit).collect_vec());
+fn unescape_script(mut text: &str) -> String {
+    // Takes an escape such as `\x41` off the start.
+    let take_unit = |text: &mut &str, mark: &str, digits: usize| {
+        let (hex, rest) = text.strip_prefix(mark)?.split_at_checked(digits)?;
+        let unit = u16::from_str_radix(hex, 16).ok().filter(|_| !hex.starts_with('+'))?;
+        *text = rest;
+        Some(unit)
+    };
+    let mut plain = String::with_capacity(text.len());
+    while let Some(at) = memchr::memchr(b'\\', text.as_bytes()) {
+        plain.push_str(&text[..at]);
+        text = &text[at..];
+        let length = plain.len();
+        let units = std::iter::from_fn(|| take_unit(&mut text, r"\u", 4).or_else(|| take_unit(&mut text, r"\x", 2)));
+        plain.extend(char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)));
+        if plain.len() == length {
+            let mut rest = text[1..].chars();
+            plain.push(match rest.next().unwrap_or('\\') {
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                'b' => '\x08',
+                'f' => '\x0c',
+                other => other,
+            });
+            text = rest.as_str();
+        }
     }
-    if let Some(byte) = escape.get(2) {
-        return String::from_utf16_lossy(&[unit(byte.as_str())]);
-    }
-    match &escape[3] {
-        "n" => "\n",
-        "r" => "\r",
-        "t" => "\t",
-        "b" => "\x08",
-        "f" => "\x0c",
-        other => other,
-    }
-    .to_owned()
+    plain + text
 }
 
 impl Cut {

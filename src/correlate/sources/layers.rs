@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use memchr::{memchr, memchr3};
 use regex::Regex;
 
 use crate::value::{Reply, Transform, Until};
@@ -61,6 +62,22 @@ enum State {
     CharacterData,
     Code,
     String(u8),
+}
+
+impl State {
+    /// How much of the text cannot end this state.
+    fn length_without_marks(self, text: &[u8]) -> usize {
+        let next = match self {
+            Self::Text => memchr(b'<', text),
+            Self::Comment => memchr(b'-', text),
+            Self::CharacterData => memchr(b']', text),
+            Self::Attribute { quote, .. } => memchr(quote, text),
+            Self::Tag { .. } => memchr3(b'>', b'"', b'\'', text),
+            Self::Code => memchr3(b'<', b'"', b'\'', text),
+            Self::String(quote) => text.iter().position(|byte| [quote, b'\\', b'\n', b'<'].contains(byte)),
+        };
+        next.unwrap_or(text.len())
+    }
 }
 
 /// Reads a text once from its start, and is asked about places in rising order.
@@ -159,7 +176,7 @@ impl<'a> Lexer<'a> {
             (State::String(_), b'\\') => (self.state, 2),
             // A quote in a comment or a regular expression misleads only to the end of its line.
             (State::String(quote), byte) if byte == quote || byte == b'\n' => (State::Code, 1),
-            _ => (self.state, 1),
+            _ => (self.state, 1 + self.state.length_without_marks(&rest[1..])),
         };
         self.at += length;
         if next != self.state {
