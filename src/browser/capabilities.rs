@@ -42,6 +42,8 @@ const DISABLED_FEATURES: &[&str] = &[
     "InitialWebUI",
     "SpareRendererForSitePerProcess",
     "RenderDocument",
+    // This holds a page's work back after each click or key, until it has painted.
+    "DeferRendererTasksAfterInput",
 ];
 
 pub struct Wishes<'a> {

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
+    Kind,
+    click::click,
     extensions, mouse,
     page::{Setback, run_on},
     target::{Target, elements_in},
@@ -25,6 +27,9 @@ pub const DESCRIBE: &str = "const option = element.localName === 'option' ? elem
     kind: control.localName === 'input' ? control.type : control.localName, option: option ? [option.value, option.text] : [],
     empty: control.value === '', masked: /password/.test(control.autocomplete ?? '')}";
 
+/// A driver is slow to focus a field. In an empty one there is no caret to place.
+const FOCUS_IF_EMPTY: &str = "if (argument && element.value === '' && element.matches(':read-write')) element.focus();";
+
 const OPTIONS: &str = "const [list, by, first, source, flags] = arguments;
     const read = option => by === 'label' ? option.text.replace(/\\s+/g, ' ').trim() : by === 'index' ? option.index + first : option[by];
     return [...list.options ?? []].filter(option => new RegExp(source, flags).test(read(option)))";
@@ -40,22 +45,6 @@ const EDIT_CONTENT: &str = "element.innerHTML = argument; element.dispatchEvent(
 const INSERT_TEXT: &str = "if (element.getRootNode().activeElement !== element) element.focus();
     element.ownerDocument.execCommand('insertText', false, argument)";
 const SUBMIT: &str = "HTMLFormElement.prototype.requestSubmit.call(element.form ?? element.closest('form'))";
-
-const GUARD_CLICK: &str = "const key = Symbol.for('loadsmith.click');
-    window[key]?.stop.abort();
-    const guard = window[key] = {stop: new AbortController(), missed: false};
-    const judge = event => {
-        if (!event.isTrusted) return;
-        if (!guard.missed && event.composedPath().includes(element)) return guard.stop.abort();
-        guard.missed = true;
-        event.preventDefault();
-        event.stopImmediatePropagation();
-    };
-    for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click'])
-        addEventListener(type, judge, {capture: true, signal: guard.stop.signal})";
-
-const END_GUARD: &str =
-    "const guard = window[Symbol.for('loadsmith.click')]; guard?.stop.abort(); return guard?.missed";
 
 #[derive(Deserialize)]
 pub struct Control {
@@ -75,6 +64,7 @@ pub struct Hands<'a> {
     pub reach_hidden: bool,
     /// Whether the browser is on another machine.
     pub are_remote: bool,
+    pub kind: Kind,
 }
 
 impl Control {
@@ -118,7 +108,7 @@ impl Hands<'_> {
             run_on(element, "element.click()", "").await?;
             return Ok(());
         }
-        guarded_click(element).await
+        click(element, self.kind).await
     }
 
     async fn set_selected(&self, element: &Element, selected: bool) -> Result<(), Setback> {
@@ -131,8 +121,10 @@ impl Hands<'_> {
         gesture: &Gesture,
         template: &Template,
     ) -> Result<Option<Entry>, Setback> {
-        let control: Control = serde_json::from_value(run_on(element, DESCRIBE, "").await?)
-            .map_err(|_| Setback::Final("the element takes no input".to_owned()))?;
+        let will_type = if matches!(gesture, Gesture::Type(_)) { "yes" } else { "" };
+        let described = run_on(element, &format!("{FOCUS_IF_EMPTY}{DESCRIBE}"), will_type).await?;
+        let control: Control =
+            serde_json::from_value(described).map_err(|_| Setback::Final("the element takes no input".to_owned()))?;
         let text = self.variables.text(template);
         let (kind, is_empty) = (control.kind.clone(), control.empty);
         let mut entry = control.entry(self.variables.pieces(template));
@@ -146,7 +138,7 @@ impl Hands<'_> {
                 let option = elements_in(&client, &client.execute(OPTIONS, arguments.into()).await?).into_iter().next();
                 let option = option.ok_or_else(|| Setback::Passing(format!("the list has no option `{by}={text}`")))?;
                 if option.is_selected().await? != selected {
-                    guarded_click(&option).await?;
+                    click(&option, self.kind).await?;
                 }
             }
             Gesture::EditContent(_) => drop(run_on(element, EDIT_CONTENT, &text).await?),
@@ -228,17 +220,4 @@ async fn type_keys(element: &Element, text: &str) -> Result<(), Setback> {
         }
     }
     Ok(())
-}
-
-/// The page can move between the driver's aim and its click. Such a click is swallowed, and made again.
-async fn guarded_click(element: &Element) -> Result<(), Setback> {
-    run_on(element, GUARD_CLICK, "").await?;
-    element.click().await?;
-    // This fails while a dialog is open, which only a click that landed can have caused.
-    match element.clone().client().execute(END_GUARD, Vec::new()).await {
-        Ok(missed) if missed == true => {
-            Err(Setback::Passing("the element keeps moving away from the click".to_owned()))
-        }
-        _ => Ok(()),
-    }
 }

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod capture;
+mod click;
 mod dialogs;
 mod driver;
 mod extensions;
@@ -33,6 +34,7 @@ pub use self::{
 use crate::{
     Error, Result,
     data::Pool,
+    process,
     proxy::{Proxy, Route},
     recording::{self, Bodies, Recording},
     script::{Command, Operation, Test},
@@ -87,9 +89,9 @@ pub struct Browser {
 
 impl Browser {
     pub async fn start_for(test: &Test, launch: &Launch, route: &Route) -> Result<Self> {
-        let proxy = Proxy::start(route, launch.proxy_address())?;
+        let proxy = async { Proxy::start(route, launch.proxy_address()) };
+        let (driver, proxy) = tokio::try_join!(biased; Driver::start(launch, launch.kind(), route), proxy)?;
         let window = first_window_size(test);
-        let driver = Driver::start(launch, launch.kind(), route).await?;
         let client = connect(&driver, driver.wishes(&proxy).for_replay(window)).await?;
         Ok(Self { client, driver, proxy, window })
     }
@@ -128,7 +130,7 @@ pub async fn record(
         // A browser on this machine ends with its driver.
         let _ = tokio::time::timeout(LAST_WORD_TIMEOUT, client.close()).await;
     }
-    drop(driver);
+    process::end_in_background(driver);
     proxy.stop().await;
     outcome
 }

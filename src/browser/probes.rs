@@ -15,6 +15,9 @@ use crate::{
     value::collapse_spaces,
 };
 
+/// An assertion does not wait as a wait does, but a page needs a moment to show what it has just received.
+const ASSERTION_GRACE: Duration = Duration::from_secs(2);
+
 /// A message quotes no more of what was found.
 const LONGEST_QUOTE: usize = 200;
 
@@ -33,6 +36,16 @@ impl Runner<'_> {
         }
         self.mark_as_read(probe);
         Ok(())
+    }
+
+    pub async fn assert(&mut self, condition: &Condition, target: Option<&Target>) -> Result<Seen, Setback> {
+        if let Some(element) = target.filter(|_| condition.needs_element()) {
+            if let Ok(seen) = self.await_condition(condition, target, Duration::ZERO).await {
+                return Ok(seen);
+            }
+            retry(self.wait, async || element.find(self.client).await).await?;
+        }
+        self.await_condition(condition, target, ASSERTION_GRACE.min(self.wait)).await
     }
 
     pub async fn await_condition(

@@ -22,9 +22,6 @@ use crate::{
     script::{Code, Command, Dialogs, Gesture, Operation, Probe, Template},
 };
 
-/// An assertion does not wait as a wait does, but a page needs a moment to show what it has just received.
-const ASSERTION_GRACE: Duration = Duration::from_secs(2);
-
 pub struct Runner<'a> {
     pub client: &'a Client,
     pub traffic: &'a Traffic,
@@ -200,11 +197,7 @@ impl<'a> Runner<'a> {
                     .store_from_page(name, value.map_err(|cause| Setback::Input(format!("not JSON: {cause}")))?);
             }
             (Operation::Assert(condition), _) => {
-                if let Some(target) = target.filter(|_| condition.needs_element()) {
-                    retry(wait, async || target.find(client).await).await?;
-                }
-                let seen = self.await_condition(condition, target, ASSERTION_GRACE.min(wait)).await?;
-                step.finding = Some(Finding { asserted: true, seen });
+                step.finding = Some(Finding { asserted: true, seen: self.assert(condition, target).await? });
             }
             (Operation::Wait(condition, limit), _) => {
                 let seen = self.await_condition(condition, target, limit.unwrap_or(wait)).await?;
@@ -229,6 +222,7 @@ impl<'a> Runner<'a> {
             bodies: &mut self.bodies,
             reach_hidden: self.answers.dialogs != Dialogs::Wait,
             are_remote: self.settings.launch.grid.is_some(),
+            kind: self.kind,
         };
         let attempt = async || match found.take() {
             Some(element) => hands.perform(&element, gesture).await,
@@ -269,11 +263,10 @@ impl<'a> Runner<'a> {
     /// The driver reports success for a page that did not load, so the proxy's log is asked.
     fn failed_page(&mut self) -> Option<Error> {
         let fresh = self.traffic.since(self.inspected);
-        let is_page = |captured: &&Captured| match captured.headers.get("sec-fetch-dest") {
-            Some(destination) => destination == "document",
-            None => {
-                captured.headers.is_navigation() && self.opened.iter().any(|url| url.host_str() == captured.uri.host())
-            }
+        let is_page = |captured: &&Captured| {
+            // Where the browser does not say what a request is for, another site's may be an advertisement's frame.
+            let is_opened = || self.opened.iter().any(|url| url.host_str() == captured.uri.host());
+            captured.headers.is_for_a_window().unwrap_or_else(|| captured.headers.is_navigation() && is_opened())
         };
         let failure = fresh.iter().filter(is_page).find_map(|page| {
             let place = page.uri.authority()?;

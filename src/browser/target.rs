@@ -5,7 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fantoccini::{Client, Locator as By, elements::Element};
+use fantoccini::{
+    Client, Locator as By,
+    elements::Element,
+    error::{CmdError, ErrorStatus},
+};
 use serde_json::{Value, json};
 
 use super::{page::Setback, variables::Variables};
@@ -126,13 +130,22 @@ async fn by_driver(client: &Client, Query { strategy, text }: &Query) -> Result<
     let by_attribute = |name: &str| format!("[{name}={}]", json!(text));
     let literal = || format!("concat('{}', '')", text.replace('\'', "', \"'\", '"));
     Ok(match strategy {
-        Strategy::Id => client.find_all(By::Css(&by_attribute("id"))).await,
-        Strategy::Name => client.find_all(By::Css(&by_attribute("name"))).await,
-        Strategy::Css => client.find_all(By::Css(text)).await,
+        Strategy::Id => by_css(client, &by_attribute("id")).await,
+        Strategy::Name => by_css(client, &by_attribute("name")).await,
+        Strategy::Css => by_css(client, text).await,
         Strategy::Xpath => client.find_all(By::XPath(text)).await,
         Strategy::LinkText => client.find_all(By::LinkText(text)).await,
         Strategy::PartialLinkText => {
             client.find_all(By::XPath(&format!("//a[contains(normalize-space(.), {})]", literal()))).await
         }
     }?)
+}
+
+/// A script takes half the time of the driver's search, which has the better errors.
+async fn by_css(client: &Client, selector: &str) -> Result<Vec<Element>, CmdError> {
+    match client.execute("return document.querySelectorAll(arguments[0])", vec![selector.into()]).await {
+        Ok(found) if found.is_array() => Ok(elements_in(client, &found)),
+        Err(error) if matches!(&error, CmdError::Standard(cause) if cause.error == ErrorStatus::Timeout) => Err(error),
+        _ => client.find_all(By::Css(selector)).await,
+    }
 }

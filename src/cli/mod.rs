@@ -97,6 +97,7 @@ pub fn main() -> ExitCode {
     let outcome: Result<u8> = runtime.and_then(|runtime| {
         let outcome =
             if handles_interrupts { runtime.block_on(run) } else { runtime.block_on(process::interruptible(run)) };
+        process::await_endings();
         // A name lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
         outcome

@@ -91,6 +91,25 @@ three </textarea><button onclick="return confirm('Sure?')">Save</button></form>
 }
 
 #[test]
+fn clicks_stay_single_wait_for_what_covers_them_and_reach_below_the_fold() {
+    let counter = r#"<form action=/count><input name=seen><input type=hidden name=covered value=no>
+        <b onclick="seen.value += 'c'" ondblclick="seen.value += 'd'">More</b>
+        <button style="display: block; margin-top: 3000px">Send</button></form>
+        <div id=cover style="position: fixed; inset: 0" onclick="covered.value = 'hit'"></div>
+        <script>const {seen, covered} = document.forms[0]; setTimeout(() => cover.remove(), 700)</script>"#;
+    let server = Server::start(Router::new().route("/", page(counter)).route("/count", page("<h1>Counted</h1>")));
+    let work = Work::new();
+    let more = ["click", "css=b", ""];
+    let commands =
+        [["open", "/", ""], more, more, more, ["click", "css=button", ""], ["assertText", "css=h1", "Counted"]];
+    work.script(&server.url, &[&commands]);
+
+    work.loadsmith(&["convert", "test.side", "--replays", "1", "--no-verify", "--out", "out"]).exits(0);
+
+    assert_eq!(server.take_received().last().unwrap().target, "/count?seen=ccc&covered=no");
+}
+
+#[test]
 fn streams_are_opened_other_sites_listed_and_chained_calls_stay_with_their_step() {
     let other = Server::start(Router::new().route("/ad.js", get(async || "")));
     let html = format!(

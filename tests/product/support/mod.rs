@@ -118,7 +118,9 @@ impl Work {
     #[track_caller]
     pub fn assert_nothing_is_left(&self) {
         assert_eq!(self.processes(), [], "processes were left");
-        assert_eq!(fs::read_dir(self.path("tmp")).unwrap().count(), 0, "temporary files were left");
+        let left: Vec<_> =
+            walkdir::WalkDir::new(self.path("tmp")).min_depth(1).into_iter().flatten().take(20).collect();
+        assert!(left.is_empty(), "temporary files were left: {left:?}");
     }
 
     /// Every file below a folder, but those in the folders that `skip` names.
