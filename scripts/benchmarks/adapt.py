@@ -1,12 +1,8 @@
-"""The adaptive workload and remote engines, on real JMeter. Arguments choose among: labels, limit, remote, hold.
-
-LOADSMITH_PROGRAMS names a folder with the built programs, in place of the release build.
-"""
+"""The adaptive workload and remote engines, on real JMeter. Arguments choose among: labels, limit, remote, hold."""
 
 import csv
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,11 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.request import urlopen
 
-from common import Figure, run_parts
+from common import SHOP, Figure, free_ports, loadsmith, run_parts, sample
 
-RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", "target"), "release")
-PROGRAMS = Path(os.environ.get("LOADSMITH_PROGRAMS", RELEASE)).resolve()
-SHOP = Path("samples/shop").resolve()
 HIGH_SEED = 10
 
 
@@ -53,23 +46,6 @@ COUNTERS = [
 SENSITIVE = sorted(COUNTERS, key=Counter.slowdown_ms)[len(COUNTERS) // 2 :]
 
 
-@contextmanager
-def app(program: str, *arguments: str) -> Iterator[str]:
-    with subprocess.Popen([PROGRAMS / program, *arguments], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield next(iter(server.stdout or [])).strip()
-        finally:
-            server.terminate()
-
-
-def loadsmith(*arguments: str | Path, cwd: str | None = None) -> Any:
-    command = [PROGRAMS / "loadsmith", *arguments, "--json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, cwd=cwd, check=False)
-    if done.returncode > 1 or (done.returncode and arguments[0] != "run"):
-        sys.exit(f"loadsmith {arguments[0]} exited {done.returncode}")
-    return json.loads(done.stdout)
-
-
 def test_case(number: int, counter: Counter) -> dict[str, Any]:
     url = [{"origin": "base_url"}, f"/{number}"]
     request = {"name": f"GET /{number}", "role": "document", "connection": 1, "method": "GET", "url": url}
@@ -80,12 +56,12 @@ def test_case(number: int, counter: Counter) -> dict[str, Any]:
 def adapt(options: str) -> Any:
     """One run against an app of its own."""
     settings = (f"{counter.clerks},{counter.service_ms},{counter.room}" for counter in COUNTERS)
-    with tempfile.TemporaryDirectory() as out, app("sample-counters", *settings) as url:
+    with tempfile.TemporaryDirectory() as out, sample("sample-counters", *settings) as url:
         session = {"version": 1, "name": "Counters", "trust": "system", "origins": [{"name": "base_url", "url": url}]}
         cases = [test_case(number, counter) for number, counter in enumerate(COUNTERS)]
         Path(out, "session.json").write_text(json.dumps(session | {"pools": [], "test_cases": cases}))
         loadsmith("render", out)
-        return loadsmith("run", out, "--adapt", "--think", "0", *options.split())
+        return loadsmith("run", out, "--adapt", "--think", "0", *options.split(), may_fail=True)
 
 
 def labels() -> Iterator[Figure]:
@@ -130,8 +106,7 @@ def orders(shop: str) -> Any:
 @contextmanager
 def engine(keys: str, hidden: str) -> Iterator[str]:
     """In its mount namespace an empty file system covers `hidden`."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    [port] = free_ports(1)
     cover = 'mount -t tmpfs none "$0" && ! test -e "$0/session.json" && exec "$@"'
     java = ["java", "-Djava.rmi.server.hostname=127.0.0.1", f"-Dserver_port={port}", "-jar"]
     jmeter = [f"{os.environ['JMETER_HOME']}/bin/ApacheJMeter.jar", "-s", "-j", f"{port}.log"]
@@ -149,13 +124,14 @@ def engine(keys: str, hidden: str) -> Iterator[str]:
 def remote() -> Iterator[Figure]:
     with ExitStack() as stack:
         out, keys = (stack.enter_context(tempfile.TemporaryDirectory()) for _ in range(2))
-        shop = stack.enter_context(app("sample-shop", "0"))
+        shop = stack.enter_context(sample("sample-shop", "0"))
         convert_shop(out, shop, '[workload]\npool = "once"\n')
         before = orders(shop)
         keystore = f"{os.environ['JMETER_HOME']}/bin/create-rmi-keystore.sh"
         subprocess.run(["sh", keystore, "-dname", "CN=rmi", "-keypass", "changeit"], cwd=keys, check=True)
         hosts = ",".join(stack.enter_context(engine(keys, out)) for _ in range(2))
-        run = loadsmith("run", out, "--remote", hosts, *"--users 7 --loops 2 --think 0.02".split(), cwd=keys)
+        load = "--users 7 --loops 2 --think 0.02".split()
+        run = loadsmith("run", out, "--remote", hosts, *load, may_fail=True, cwd=keys)
         stored = orders(shop)
         with Path(run["results"], "results.jtl").open() as samples:
             used = {row["threadName"].split("-")[0] for row in csv.DictReader(samples)} & set(hosts.split(","))
@@ -179,10 +155,10 @@ def jmeter_memory_mib(out: str) -> float:
 
 def hold() -> Iterator[Figure]:
     users, rampup, seconds, memory = 2000, 60, 300, 0.0
-    with tempfile.TemporaryDirectory() as out, app("sample-shop", "0") as shop, ThreadPoolExecutor(1) as pool:
+    with tempfile.TemporaryDirectory() as out, sample("sample-shop", "0") as shop, ThreadPoolExecutor(1) as pool:
         convert_shop(out, shop, "")
         options = f"--users {users} --rampup {rampup}s --duration {rampup + seconds + 5}s"
-        running = pool.submit(loadsmith, "run", out, *options.split())
+        running = pool.submit(loadsmith, "run", out, *options.split(), may_fail=True)
         while not running.done():
             memory = max(memory, jmeter_memory_mib(out))
             time.sleep(2)

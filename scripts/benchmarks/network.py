@@ -9,7 +9,6 @@ import json
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
@@ -21,29 +20,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from common import SHOP, Figure, control, loadsmith, sample, started
+
 PARTS = ["coverage", "follow-ups", "delays", "landings"]
 REPEATS = 30
 NOISE = 0.1
 # Stalls near zero have no meaningful ratio.
 NOISE_POINTS = 1.0
-PROGRAMS = Path(os.environ.get("LOADSMITH_PROGRAMS") or Path(os.environ.get("CARGO_TARGET_DIR", "target"), "release"))
-PROGRAMS = PROGRAMS.resolve()
 # Mean waits of 10, 15 and 44 ms.
 CONDITIONS = [("ten", 12, 10, 62.3), ("fifteen", 6, 5, 70), ("longest", 6, 50, 5.4)]
 DELAY_LOAD = ["--users", 4, "--duration", "45s", "--rampup", "10s", "--think", 0]
 WARM_UP_MS = 10_000
 LANDING_USERS, LANDING_LOOPS = 5, 4
-
-# A line to print, and whether it meets its target.
-Figure = tuple[str, bool]
-
-
-def loadsmith(*arguments: object) -> Any:
-    command = [str(PROGRAMS / "loadsmith"), *map(str, arguments), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
-    if done.returncode:
-        sys.exit(f"{' '.join(command)} exited {done.returncode}:\n{done.stderr[-2000:]}")
-    return json.loads(done.stdout)
 
 
 def pairs(test: dict[str, Any]) -> list[tuple[Any, ...]]:
@@ -58,11 +46,11 @@ def pairs(test: dict[str, Any]) -> list[tuple[Any, ...]]:
 
 def coverage(name: str, out: Path) -> Iterator[Figure]:
     """Counts the pairs from the tests themselves. Each of the others must be named as a gap."""
-    started = time.monotonic()
+    began = time.monotonic()
     loadsmith("network", "generate", out, "--coverage", "ueii")
-    own_seconds = time.monotonic() - started
+    own_seconds = time.monotonic() - began
     suite = loadsmith("network", "generate", out, "--coverage", "ueii", "--compare-random", REPEATS)
-    random_seconds = (time.monotonic() - started - 2 * own_seconds) / REPEATS
+    random_seconds = (time.monotonic() - began - 2 * own_seconds) / REPEATS
     subjects = len(json.loads((out / "saved/network.json").read_text())["steps"])
     per_class = 8 * 6 + subjects * (8 + 6)
     never = sum(1 if len(gap) > 1 else per_class for gap in suite["cannot_occur"])
@@ -164,13 +152,13 @@ def delays(work: Path) -> Iterator[Figure]:
         server.shutdown()
 
 
-def landings(name: str, out: Path, sample: int, uses_baseline: bool) -> Iterator[Figure]:
+def landings(name: str, out: Path, count: int, uses_baseline: bool) -> Iterator[Figure]:
     """Runs every condition of UE, and a seeded sample of those of UEII. Each sample of the aimed-at step is a case."""
     load = ["--users", LANDING_USERS, "--loops", LANDING_LOOPS, "--think", 0.1, "--rampup", "5s"]
     source = ["--baseline", loadsmith("run", out, *load)["results"]] if uses_baseline else []
     for criterion in ("ue", "ueii"):
         tests = loadsmith("network", "generate", out, "--coverage", criterion, *source)["networks"]
-        for test in tests if criterion == "ue" else random.Random(1).sample(tests, min(sample, len(tests))):
+        for test in tests if criterion == "ue" else random.Random(1).sample(tests, min(count, len(tests))):
             outcome = loadsmith("run", out, *load, "--network", test["id"])
             aim, band = test["aim"], test["aim"]["class"]
             with Path(outcome["results"], "results.jtl").open(newline="") as file:
@@ -188,19 +176,12 @@ def landings(name: str, out: Path, sample: int, uses_baseline: bool) -> Iterator
 def running(app: Path | None) -> Iterator[list[str | Path]]:
     """Gives what `convert` needs. None is the sample shop."""
     if app is None:
-        with subprocess.Popen([PROGRAMS / "sample-shop", "0"], stdout=subprocess.PIPE, text=True) as shop:
-            try:
-                url = next(iter(shop.stdout or [])).strip()
-                yield ["samples/shop/journey.side", "--data", "samples/shop/users.csv", "--base-url", url]
-            finally:
-                shop.terminate()
+        with sample("sample-shop", 0) as url:
+            yield [SHOP / "journey.side", "--data", SHOP / "users.csv", "--base-url", url]
         return
-    try:
-        for verb in ("install", "start"):
-            subprocess.run([app / "app", verb], check=True, stdout=subprocess.DEVNULL, timeout=1200)
+    control(app, "install")
+    with started(app):
         yield [app / "journey.side", "--data", app / "users.csv"]
-    finally:
-        subprocess.run([app / "app", "stop"], check=False, stdout=subprocess.DEVNULL, timeout=120)
 
 
 def figures(arguments: argparse.Namespace, work: Path) -> Iterator[Figure]:

@@ -1,7 +1,6 @@
 """Holds 10,000 orders an hour on the sample shop, with users who sign in once, and measures the rate at the shop."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -9,7 +8,8 @@ import time
 from pathlib import Path
 from urllib.request import urlopen
 
-PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", "target"), "release").resolve()
+from common import LOADSMITH, SHOP, loadsmith, sample
+
 RATE, TOLERANCE = 10_000, 0.02
 WARM_UP, WINDOW = 20, 90
 
@@ -45,22 +45,14 @@ def measured_rate(shop: str, command: list[str | Path]) -> float:
 
 
 def main() -> int:
-    with (
-        tempfile.TemporaryDirectory() as out,
-        subprocess.Popen([PROGRAMS / "sample-shop", "0"], stdout=subprocess.PIPE, text=True) as server,
-    ):
-        try:
-            shop = next(iter(server.stdout or [])).strip()
-            Path(out, "loadsmith.toml").write_text(SETTINGS)
-            inputs = ["samples/shop/journey.side", "--data", "samples/shop/users.csv", "--base-url", shop]
-            convert = [str(PROGRAMS / "loadsmith"), "convert", *inputs, "--target", "jmeter,locust", "--out", out]
-            subprocess.run(convert, capture_output=True, check=True)
-            rates = {
-                "JMeter": measured_rate(shop, [PROGRAMS / "loadsmith", "run", out]),
-                "Locust": measured_rate(shop, ["locust", "--headless", "-f", Path(out, "locust/locustfile.py")]),
-            }
-        finally:
-            server.terminate()
+    with tempfile.TemporaryDirectory() as out, sample("sample-shop", 0) as shop:
+        Path(out, "loadsmith.toml").write_text(SETTINGS)
+        inputs = [SHOP / "journey.side", "--data", SHOP / "users.csv", "--base-url", shop]
+        loadsmith("convert", *inputs, "--target", "jmeter,locust", "--out", out)
+        rates = {
+            "JMeter": measured_rate(shop, [LOADSMITH, "run", out]),
+            "Locust": measured_rate(shop, ["locust", "--headless", "-f", Path(out, "locust/locustfile.py")]),
+        }
     for engine, rate in rates.items():
         print(f"{engine}: {rate:.0f} orders an hour over {WINDOW} s, {rate / RATE - 1:+.1%} (target: within 2%)")
     return 0 if all(abs(rate / RATE - 1) <= TOLERANCE for rate in rates.values()) else 1

@@ -14,7 +14,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import LOADSMITH
+
 MOST_MEGABYTES = 200
 LEAST_SPEEDUP = 5
 LOADSMITH_LIMIT_SECONDS = 5 * 60
@@ -101,18 +102,11 @@ def disagreements(summary: Path, statistics: Path) -> list[str]:
     ]
 
 
-def compare(loadsmith: Path, jmeter: Path, samples: int, folder: Path) -> int:
+def compare(jmeter: Path, samples: int, folder: Path) -> int:
     print(f"Writing {samples:,} samples", file=sys.stderr)
     write_samples(folder / "samples.jtl", samples)
     print("Running loadsmith", file=sys.stderr)
-    summarise = [
-        str(loadsmith),
-        "run",
-        "--from-results",
-        "samples.jtl",
-        "--results",
-        "ours",
-    ]
+    summarise = [str(LOADSMITH), "run", "--from-results", "samples.jtl", "--results", "ours"]
     ours = measure(summarise, folder / "loadsmith.out", LOADSMITH_LIMIT_SECONDS)
     # The failed samples make it exit with 1.
     if not (folder / "ours/report.html").exists():
@@ -142,17 +136,14 @@ def compare(loadsmith: Path, jmeter: Path, samples: int, folder: Path) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", nargs="?", type=int, default=10_000_000)
-    parser.add_argument("--loadsmith", type=Path, default=ROOT / "target/release/loadsmith")
     arguments = parser.parse_args()
     jmeter = Path(os.environ.get("JMETER_HOME", ""), "bin/jmeter").resolve()
     if arguments.samples < 1:
         parser.error("give one sample or more")
     if not jmeter.is_file():
         parser.error("set JMETER_HOME to JMeter's folder")
-    if not arguments.loadsmith.is_file():
-        parser.error(f"{arguments.loadsmith} is missing: run `cargo build --release`")
     with tempfile.TemporaryDirectory() as folder:
-        return compare(arguments.loadsmith.resolve(), jmeter, arguments.samples, Path(folder))
+        return compare(jmeter, arguments.samples, Path(folder))
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", "target"), "release")
-LOADSMITH = Path(os.environ.get("LOADSMITH", RELEASE / "loadsmith")).resolve()
-SHOP = Path(os.environ.get("SAMPLE_SHOP", RELEASE / "sample-shop")).resolve()
+PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", "target"), "release").resolve()
+LOADSMITH = PROGRAMS / "loadsmith"
+SHOP = Path("samples/shop").resolve()
 
 # A line for the summary, and whether it meets its target.
 Figure = tuple[str, bool]
@@ -24,9 +24,9 @@ def say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-def loadsmith(*arguments: object, may_fail: bool = False) -> Any:
+def loadsmith(*arguments: object, may_fail: bool = False, cwd: str | None = None) -> Any:
     command = [str(word) for word in (LOADSMITH, *arguments, "--json")]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
     if done.returncode > int(may_fail):
         sys.exit(f"{' '.join(command)} exited {done.returncode}\n{done.stderr[-3000:]}")
     return json.loads(done.stdout)
@@ -55,6 +55,13 @@ def running(*command: object, port: int | None = None, **options: Any) -> Iterat
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def sample(program: str, *arguments: object) -> Iterator[str]:
+    """Gives the address of a sample app."""
+    with running(PROGRAMS / program, *arguments) as server:
+        yield next(iter(server.stdout or [])).strip()
 
 
 @contextmanager

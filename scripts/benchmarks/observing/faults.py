@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
-from common import SHOP, Figure, free_ports, loadsmith, running, say
+from common import PROGRAMS, Figure, free_ports, loadsmith, running, say
 
 from . import tap
 
@@ -54,7 +54,7 @@ def shop(out: Path, tapped: list[tuple[str, str]]) -> Iterator[str]:
     """Starts the components, writes their taps into the folder, and gives the front end's URL."""
     ports = dict(zip(tapped, free_ports(len(tapped)), strict=True))
     detours = [f"{a}:{b}=http://127.0.0.1:{port}" for (a, b), port in ports.items() if (a, b) != ENTRANCE]
-    with running(SHOP, "services", 0, *detours) as process:
+    with running(PROGRAMS / "sample-shop", "services", 0, *detours) as process:
         urls: dict[str, str] = json.loads(next(iter(process.stdout or [])))
         links = dict.fromkeys([*tapped, *LINKS])
         out.mkdir(exist_ok=True)

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
-from common import LOADSMITH, SHOP, Cost, Figure, benchmark_apps, control, cost_of, running, started
+from common import LOADSMITH, SHOP, Cost, Figure, benchmark_apps, control, cost_of, sample, started
 
 from .peers import time_runner
 
@@ -62,14 +62,13 @@ def apps(target: float) -> Iterator[Figure]:
 
 def suite() -> Iterator[Figure]:
     """Each test case signs in to the shop, and goes further along its journey than the one before."""
-    project = json.loads(Path("samples/shop/journey.side").read_text())
+    project = json.loads((SHOP / "journey.side").read_text())
     commands = project["tests"][0]["commands"]
     ends = [len(commands) - number * len(commands) // (SUITE_SIZE + 6) for number in reversed(range(SUITE_SIZE))]
     tests = [{"id": str(end), "name": f"Up to {end}", "commands": commands[:end]} for end in ends]
     suites = [{"id": "all", "name": "All", "timeout": 300, "parallel": False, "tests": [test["id"] for test in tests]}]
-    with running(SHOP, 0) as shop, tempfile.TemporaryDirectory() as work:
-        url = next(iter(shop.stdout or [])).strip()
-        script = Path(shutil.copytree("samples/shop", Path(work, "shop")), "journey.side")
+    with sample("sample-shop", 0) as url, tempfile.TemporaryDirectory() as work:
+        script = Path(shutil.copytree(SHOP, Path(work, "shop")), "journey.side")
         script.write_text(json.dumps(project | {"url": url, "tests": tests, "suites": suites}))
         text, ratio = compare(f"suite of {len(tests)}", script, nullcontext)
     yield f"{text} (target: 2)", ratio >= 2
