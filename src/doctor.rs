@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     browser::Kind,
     jmeter::{ADVICE as JMETER_ADVICE, JAVA_ADVICE, find_java, find_start_script},
-    process::version_of,
+    process::{BROWSERS_TELL_THEIR_VERSION, version_of},
 };
 
 const OLDEST_JMETER: [u32; 2] = [5, 5];
@@ -24,7 +24,12 @@ pub struct Finding {
 
 pub fn examine() -> Vec<Finding> {
     let (kind, traits) = (Kind::installed(), Kind::installed().traits());
-    let browser = examined("browser", "convert", kind.find_browser(), "--version", traits.browser_advice);
+    let browser = match kind.installed_browser() {
+        path @ Some(_) if !BROWSERS_TELL_THEIR_VERSION => {
+            Finding { program: "browser", needed_to: "convert", path, version: None, problem: None }
+        }
+        path => examined("browser", "convert", path, "--version", traits.browser_advice),
+    };
     let mut driver = examined(traits.drivers[0], "convert", kind.find_driver(), "--version", traits.driver_advice);
     // Firefox's driver has versions of its own.
     if let (Some(browser), Some(own)) = (browser.numbers().first(), driver.numbers().first())

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
+use crate::{Error, Result, process};
 
 const DRIVER: &str = "LOADSMITH_DRIVER";
 const BROWSER: &str = "LOADSMITH_BROWSER";
@@ -20,6 +20,8 @@ pub struct Traits {
     /// The usual name first.
     pub drivers: &'static [&'static str],
     browsers: &'static [&'static str],
+    /// Where the browser installs itself, below the folders for applications on Windows and macOS.
+    homes: [&'static str; 2],
     /// The variable in which Selenium's bindings look for the driver.
     pub selenium_variable: &'static str,
     pub java_property: &'static str,
@@ -38,6 +40,7 @@ impl Kind {
             Self::Chrome => Traits {
                 drivers: &["chromedriver", "chromium.chromedriver"],
                 browsers: &["chromium", "google-chrome", "google-chrome-stable", "chromium-browser", "chrome"],
+                homes: ["Google/Chrome/Application/chrome.exe", "Google Chrome.app/Contents/MacOS/Google Chrome"],
                 selenium_variable: "SE_CHROMEDRIVER",
                 java_property: "webdriver.chrome.driver",
                 browser_name: "chrome",
@@ -48,6 +51,7 @@ impl Kind {
             Self::Edge => Traits {
                 drivers: &["msedgedriver"],
                 browsers: &["microsoft-edge", "microsoft-edge-stable", "msedge"],
+                homes: ["Microsoft/Edge/Application/msedge.exe", "Microsoft Edge.app/Contents/MacOS/Microsoft Edge"],
                 selenium_variable: "SE_EDGEDRIVER",
                 java_property: "webdriver.edge.driver",
                 browser_name: "MicrosoftEdge",
@@ -58,6 +62,7 @@ impl Kind {
             Self::Firefox => Traits {
                 drivers: &["geckodriver"],
                 browsers: &["firefox", "firefox-esr"],
+                homes: ["Mozilla Firefox/firefox.exe", "Firefox.app/Contents/MacOS/firefox"],
                 selenium_variable: "SE_GECKODRIVER",
                 java_property: "webdriver.gecko.driver",
                 browser_name: "firefox",
@@ -107,6 +112,12 @@ impl Kind {
 
     pub fn find_browser(self) -> Option<PathBuf> {
         self.find(&[BROWSER], self.traits().browsers)
+    }
+
+    /// Where the driver will find it, unless the user has named one.
+    pub fn installed_browser(self) -> Option<PathBuf> {
+        let unnamed = self.traits().homes.into_iter().filter(|_| named_in(BROWSER).is_none());
+        self.find_browser().or_else(|| unnamed.filter_map(process::find_application).next())
     }
 
     fn find(self, variables: &[&str], names: &[&str]) -> Option<PathBuf> {

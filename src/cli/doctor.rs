@@ -8,9 +8,10 @@ pub fn run(out: Output) -> u8 {
 }
 
 fn line(finding: &Finding) -> String {
-    match (&finding.problem, &finding.version, &finding.path) {
-        (None, Some(version), Some(path)) => format!("ok       {:<13}{version}, {}\n", finding.program, path.display()),
-        (problem, ..) => format!(
+    let version = finding.version.as_ref().map(|version| format!("{version}, ")).unwrap_or_default();
+    match (&finding.problem, &finding.path) {
+        (None, Some(path)) => format!("ok       {:<13}{version}{}\n", finding.program, path.display()),
+        (problem, _) => format!(
             "missing  {:<13}needed to {}: {}\n",
             finding.program,
             finding.needed_to,

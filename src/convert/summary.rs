@@ -124,7 +124,7 @@ impl Summary {
     }
 
     pub(super) fn written_to(&mut self, folder: &Path) {
-        self.scripts.iter_mut().for_each(|script| script.path = folder.join(&script.path));
+        self.scripts.iter_mut().for_each(|script| script.path = folder.iter().chain(&script.path).collect());
         self.folder = Some(folder.to_owned());
     }
 }

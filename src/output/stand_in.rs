@@ -23,7 +23,7 @@ pub struct StandIn {
 
 impl StandIn {
     fn beside(root: &Path) -> Option<Self> {
-        let root = root.canonicalize().ok()?;
+        let root = root.canonicalize().ok().filter(|_| process::EXCHANGES_FOLDERS)?;
         let aside = root.with_file_name(format!(".{}.loadsmith-swap", root.file_name()?.to_string_lossy()));
         Some(Self { root, aside })
     }

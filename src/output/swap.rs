@@ -93,7 +93,7 @@ fn refuse<'a>(root: &Path, edited: impl Iterator<Item = &'a String>) -> Result<(
 }
 
 fn lock(root: &Path) -> io::Result<File> {
-    let file = File::create(root.join(LOCK))?;
+    let file = File::options().write(true).create(true).truncate(false).open(root.join(LOCK))?;
     file.lock()?;
     Ok(file)
 }

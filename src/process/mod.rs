@@ -24,6 +24,15 @@ use crate::{Error, Fault, Result};
 static VERSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?m)(?:^[^\[\n]*?[ "])(\d+(?:\.\d+)+)"#).expect("valid"));
 
+/// On Windows, a browser that is asked for its version opens a window instead.
+pub const BROWSERS_TELL_THEIR_VERSION: bool = cfg!(unix);
+
+/// On Unix, this lets a port be taken again at once. On Windows, it would let two programs share the port.
+pub const REUSES_ADDRESSES: bool = cfg!(unix);
+
+/// Whether [`exchange`] can succeed.
+pub const EXCHANGES_FOLDERS: bool = cfg!(any(target_os = "linux", target_os = "macos"));
+
 const TIME_TO_NOTICE: Duration = Duration::from_millis(500);
 
 static LIVE_TREES: AtomicUsize = AtomicUsize::new(0);
@@ -148,6 +157,13 @@ pub fn find_program(variable: &str, names: &[&str]) -> Option<PathBuf> {
     }
 }
 
+/// `path` is below one of the system's folders for applications.
+pub fn find_application(path: &str) -> Option<PathBuf> {
+    let of_windows = ["ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"].into_iter().filter_map(std::env::var_os);
+    let folders = of_windows.map(PathBuf::from).chain(["/Applications".into()]);
+    folders.map(|folder| folder.iter().chain(Path::new(path)).collect::<PathBuf>()).find(|program| program.is_file())
+}
+
 pub fn version_of(program: &Path, flag: &str) -> Option<String> {
     // JMeter leaves a log wherever it starts.
     let scratch = tempfile::tempdir().ok()?;
@@ -176,8 +192,13 @@ pub fn scratch_folder() -> Result<tempfile::TempDir> {
 
 /// Makes a program start under another name.
 pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
+    let copy = || std::fs::copy(program, link).map(drop);
+    // Windows would not let a link to the running program be deleted.
+    if cfg!(windows) && program == std::env::current_exe()? {
+        return copy();
+    }
     // Selenium follows a symbolic link, and would start the program under its own name.
-    std::fs::hard_link(program, link).or_else(|_| std::fs::copy(program, link).map(drop))
+    std::fs::hard_link(program, link).or_else(|_| copy())
 }
 
 pub fn is_root() -> bool {

@@ -85,10 +85,10 @@ pub fn listener(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // Accepted sockets inherit this. Without it a response in two pieces waits 40 ms.
     socket.set_nodelay(true)?;
-    // A fixed port is taken again for the next replay. On Windows this option would let others take it too.
-    socket.set_reuseaddr(cfg!(unix) && address.port() != 0)?;
+    // A fixed port is taken again while the connections of the last replay or command linger.
+    socket.set_reuseaddr(crate::process::REUSES_ADDRESSES && address.port() != 0)?;
     socket.bind(address)?;
-    socket.listen(1024)
+    socket.listen(4096)
 }
 
 impl Drop for Proxy {

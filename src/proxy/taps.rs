@@ -12,10 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::{
-    net::{TcpListener, TcpSocket},
-    sync::oneshot,
-};
+use tokio::{net::TcpListener, sync::oneshot};
 use url::Url;
 
 use super::{
@@ -188,11 +185,7 @@ impl Drop for Taps {
 impl Running {
     fn start(point: Arc<Point>, listen: SocketAddr) -> io::Result<Self> {
         crate::process::allow_many_files();
-        let socket = if listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        // The last command's connections may linger. On Windows this would let two programs share the port.
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.bind(listen)?;
-        let listener = socket.listen(4096)?.into_std()?;
+        let listener = super::listener(listen)?.into_std()?;
         let address = listener.local_addr()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = {

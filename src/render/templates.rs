@@ -76,8 +76,10 @@ impl Templates {
                 Err(Error::input(format!("the template {path} is in no target's folder"))
                     .help(format!("the layout is TARGET/{path}, such as jmeter/{path}")))
             }
-            _ => {
-                self.0.insert(path.to_owned(), text.into());
+            place => {
+                // A built-in target sets its own line ends, whatever editor saved the file.
+                let is_built_in = place.is_some_and(|(target, _)| BUILT_IN.contains(target));
+                self.0.insert(path.to_owned(), if is_built_in { text.replace("\r\n", "\n") } else { text }.into());
                 Ok(())
             }
         }

@@ -113,6 +113,12 @@ fn doctor_says_what_is_missing_and_how_to_get_it() {
 
     let bare = work.command(&["doctor"]).env_clear().env("PATH", "").output().unwrap();
     Ran::from(bare).exits(2).says("apt-get install chromium-driver").says("JMETER_HOME");
+
+    work.write("apps/Google/Chrome/Application/chrome.exe", "");
+    let mut off_the_path = work.command(&["doctor", "--json"]);
+    off_the_path.env_clear().env("PATH", "").env("ProgramFiles", work.path("apps"));
+    let found = Ran::from(off_the_path.output().unwrap()).json();
+    assert!(found["programs"][0]["path"].as_str().unwrap().ends_with("chrome.exe"));
 }
 
 #[test]

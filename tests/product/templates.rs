@@ -35,6 +35,22 @@ fn one_template_is_replaced_and_the_folder_is_remembered() {
 }
 
 #[test]
+fn templates_with_windows_line_ends_give_the_same_scripts() {
+    let work = folder();
+    let render = ["render", "out", "--target", "jmeter,locust,opensta"];
+    work.loadsmith(&render).exits(0);
+    let scripts = || work.files("out", &["manifest.json"]);
+    let before = scripts();
+    for (path, text) in work.files(concat!(env!("CARGO_MANIFEST_DIR"), "/templates"), &["__pycache__"]) {
+        work.write(&format!("mine/{}", path.display()), String::from_utf8(text).unwrap().replace('\n', "\r\n"));
+    }
+
+    work.loadsmith(&[&render[..], &["--templates", "mine"]].concat()).exits(0);
+
+    assert!(scripts() == before);
+}
+
+#[test]
 fn a_template_error_names_its_file_and_line_and_changes_nothing() {
     let work = folder();
     work.loadsmith(&["render", "out"]).exits(0);
