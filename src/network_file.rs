@@ -33,8 +33,11 @@ impl Saved {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let name = path.to_string_lossy();
-        let saved: Self = stored::from_json(&name, &read_text(&path, LARGEST_SCRIPT)?, VERSION)?;
+        Self::from_json(&path.to_string_lossy(), &read_text(&path, LARGEST_SCRIPT)?)
+    }
+
+    pub fn from_json(name: &str, text: &str) -> Result<Self> {
+        let saved: Self = stored::from_json(name, text, VERSION)?;
         let faulty = |id: &str, problem: &str| Error::input(format!("{name}: network `{id:.LONGEST_ID$}`: {problem}"));
         for Network { id, condition, .. } in &saved.networks {
             // An id names a file, beside those of the requirements' environments.

@@ -1,6 +1,6 @@
 //! The JUnit XML reports that the program's test runner wrote.
 
-use std::{path::Path, time::SystemTime};
+use std::{collections::HashSet, path::Path, time::SystemTime};
 
 use itertools::Itertools;
 use roxmltree::{Document, Node};
@@ -15,8 +15,6 @@ use crate::{
 /// How much of the working directory is searched when no report is named.
 const DEEPEST_FOLDER: usize = 6;
 const MOST_FILES: usize = 200_000;
-/// The XML parser recurses.
-const DEEPEST_ELEMENT: usize = 100;
 /// File systems keep coarser times than the clock.
 const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_millis(50);
 
@@ -65,7 +63,7 @@ pub fn read(named: Option<&Path>, scratch: &Path, since: SystemTime) -> Result<V
         .map(|(_, test)| test)
         .unique_by(|test| (test.class.clone(), test.name.clone(), test.duration));
     let mut tests = tests.collect_vec();
-    let shared: Vec<_> = tests.iter().map(|test| test.name.clone()).duplicates().collect();
+    let shared: HashSet<_> = tests.iter().map(|test| test.name.clone()).duplicates().collect();
     for test in tests.iter_mut().filter(|test| shared.contains(&test.name) && !test.class.is_empty()) {
         test.name = format!("{}.{}", test.class.rsplit('.').next().unwrap_or_default(), test.name);
     }
@@ -73,10 +71,7 @@ pub fn read(named: Option<&Path>, scratch: &Path, since: SystemTime) -> Result<V
 }
 
 /// Each test with an estimate of when it ended.
-fn parse(file: &str, text: &str, written: Time) -> Result<Vec<(Time, Reported)>> {
-    if depth(text) > DEEPEST_ELEMENT {
-        return Err(Error::input(format!("{file}: its elements are nested more than {DEEPEST_ELEMENT} deep")));
-    }
+pub fn parse(file: &str, text: &str, written: Time) -> Result<Vec<(Time, Reported)>> {
     let document = Document::parse(text).map_err(|cause| Error::input(format!("{file}: {cause}")))?;
     let has = |case: Node, names: &[&str]| case.children().any(|child| names.contains(&child.tag_name().name()));
     let cases = document.descendants().filter(|node| node.has_tag_name("testcase") && !has(*node, &["skipped"]));
@@ -106,24 +101,6 @@ fn parse(file: &str, text: &str, written: Time) -> Result<Vec<(Time, Reported)>>
     Ok(tests.into_iter().map(with_end).collect())
 }
 
-/// Of elements, outside `CDATA` sections, in which runners keep whatever a test printed.
-fn depth(text: &str) -> usize {
-    let markup = text
-        .split("<![CDATA[")
-        .enumerate()
-        .map(|(at, part)| if at == 0 { part } else { part.split_once("]]>").map_or("", |(_, rest)| rest) });
-    let change = |tag: &str| match tag.split('>').next().unwrap_or_default() {
-        tag if tag.starts_with('/') => -1,
-        tag if tag.starts_with(['!', '?']) || tag.ends_with('/') => 0,
-        _ => 1,
-    };
-    let levels = markup.flat_map(|part| part.split('<').skip(1)).scan(0usize, |level, tag| {
-        *level = level.saturating_add_signed(change(tag));
-        Some(*level)
-    });
-    levels.max().unwrap_or_default()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,13 +115,13 @@ mod tests {
         let early = "<testcase classname='x.Early' name='buys' time='2'/><testcase name='off'><skipped/></testcase>";
         std::fs::write(folder.path().join("a.XML"), suite("10:00:09", late)).unwrap();
         std::fs::write(folder.path().join("b.xml"), suite("10:00:00Z", early)).unwrap();
-        std::fs::write(folder.path().join("deep.xml"), "<a>".repeat(100_000)).unwrap();
+        std::fs::write(folder.path().join("deep.xml"), "<a>".repeat(100_000) + &"</a>".repeat(100_000)).unwrap();
 
         let tests = read(Some(folder.path()), folder.path(), SystemTime::UNIX_EPOCH).unwrap();
 
         let outline = tests.iter().map(|test| (test.name.as_str(), test.duration, test.has_passed)).collect_vec();
         assert_eq!(outline, [("Early.buys", 2_000_000, true), ("Late.buys", 1_200_500_000, false)]);
         let deep = read(Some(&folder.path().join("deep.xml")), folder.path(), SystemTime::UNIX_EPOCH);
-        assert!(deep.unwrap_err().message.ends_with("nested more than 100 deep"));
+        assert!(deep.unwrap_err().message.contains("no JUnit report with a test"));
     }
 }

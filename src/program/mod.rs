@@ -5,7 +5,7 @@ mod cases;
 mod environment;
 mod http;
 mod hub;
-mod junit;
+pub mod junit;
 mod observed;
 mod pairing;
 mod session;

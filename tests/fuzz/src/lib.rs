@@ -11,21 +11,29 @@ use loadsmith::{
     correlate::{self, Input},
     data::Pool,
     diff,
-    environment::Environments,
+    environment::{self, Environments},
     har, infer,
+    network::Wait,
+    network_file::Saved,
     oracle::Oracles,
+    program::junit,
     recording::{Bodies, Exchange},
     render::{self, Material, Templates},
     requirements::Requirements,
     results,
     script::{Choice, Project, selenese, side, watin},
     session::Session,
+    stored,
 };
 
 const FILE: &str = "input";
 
 static POOL: LazyLock<Pool> = LazyLock::new(|| {
     Pool::from_csv("users.csv", include_str!("../../../samples/shop/users.csv"), &[]).expect("the sample is valid")
+});
+
+static SESSION: LazyLock<Session> = LazyLock::new(|| {
+    Session::from_json(FILE, include_str!("../../formats/session-1.json")).expect("the sample is valid")
 });
 
 /// `reader` is the name of a folder in `corpus`.
@@ -44,7 +52,10 @@ pub fn read(reader: &str, bytes: &[u8]) -> Result<()> {
         "requirements" => Requirements::from_csv(FILE, text).map(|all| drop((all.environments(true), all.to_csv()))),
         "results" => results::read_samples(FILE, bytes, |sample| _ = sample.end()).map(drop),
         "oracles" => Oracles::from_toml(FILE, text, &["username"]).map(|oracles| drop(oracles.to_toml())),
-        "session" => write_scripts(&Session::from_json(FILE, text)?),
+        "junit" => junit::parse(FILE, text, 0).map(drop),
+        "network" => predict(&Saved::from_json(FILE, text)?),
+        "session" => write_scripts(&Session::from_json(FILE, text)?, &Environments::default()),
+        "environments" => write_scripts(&SESSION, &stored::from_json(FILE, text, environment::VERSION)?),
         "har" => {
             let mut bodies = Bodies::default();
             let exchanges = har::read(FILE, bytes, &|_| None, &mut bodies)?.exchanges;
@@ -63,9 +74,17 @@ fn bind(project: &Project) -> Result<()> {
     project.choose(&Choice::default())?.bind(&POOL)
 }
 
-fn write_scripts(session: &Session) -> Result<()> {
+fn predict(saved: &Saved) -> Result<()> {
+    for network in &saved.networks {
+        let wait = Wait::under(network.condition)?;
+        drop((network.purpose(), saved.steps.iter().map(|step| step.predict(&wait)).collect::<Vec<_>>()));
+    }
+    Ok(())
+}
+
+fn write_scripts(session: &Session, environments: &Environments) -> Result<()> {
     assert!(diff::changes(session, session).is_empty());
-    let (workload, environments, uploads) = (&Config::default().workload, &Environments::default(), &BTreeMap::new());
+    let (workload, uploads) = (&Config::default().workload, &BTreeMap::new());
     let material = Material { session, workload, environments, pool: &POOL, uploads };
     render::render(&material, &Templates::built_in(), &["jmeter", "locust", "opensta"].map(String::from)).map(drop)
 }
@@ -86,10 +105,7 @@ fn correlate(replays: Vec<Vec<Exchange>>, mut bodies: Bodies) -> Result<()> {
     let input = Input { name: "Test", tests, bodies: &bodies, pool: &pool, config, allowed_hosts: &[], rejected };
     let session = correlate::correlate(&input)?.session;
     if !session.test_cases.is_empty() {
-        assert_eq!(
-            Session::from_json(FILE, &loadsmith::stored::to_json(&session)).err().map(|error| error.message),
-            None
-        );
+        assert_eq!(Session::from_json(FILE, &stored::to_json(&session)).err().map(|error| error.message), None);
     }
     Ok(())
 }
