@@ -118,8 +118,8 @@ impl Summary {
     pub(super) fn add_environments(&mut self, environments: &Environments) {
         self.environments = environments.environments.iter().map(|environment| environment.id.clone()).collect();
         if let count @ 1.. = environments.errors.len() {
-            self.notices
-                .push(format!("the requirements have {count} findings; `loadsmith requirements check` lists them"));
+            let findings = if count == 1 { "a finding".to_owned() } else { format!("{count} findings") };
+            self.notices.push(format!("the requirements have {findings}; see `loadsmith requirements check`"));
         }
     }
 

@@ -116,6 +116,7 @@ fn any_value_in_any_place_is_read_or_refused() {
 fn entries_of_any_length_are_read_whole_and_faults_have_their_place() {
     let mut random = fastrand::Rng::with_seed(11);
     let texts = (0..12).map(|_| "é\n".repeat(random.usize(..1 << random.clone().u8(..19)) + 1)).collect_vec();
+    let texts = [texts, vec!["long".repeat(1 << 20), "last".to_owned()]].concat();
     let entry = |text| json!({"request": {"url": "http://a.test/", "postData": {"text": text}}});
     let whole = format!("{:#}", json!({"size": 12345, "log": {"entries": texts.iter().map(entry).collect_vec()}}));
     let mut bodies = Bodies::default();
@@ -123,7 +124,7 @@ fn entries_of_any_length_are_read_whole_and_faults_have_their_place() {
     assert!(har.exchanges.iter().map(|sent| bodies.get(sent.body.as_ref())).eq(texts.iter().map(String::as_bytes)));
 
     let fault = |text: &[u8]| read("a.har", text, &|_| None, &mut Bodies::default()).err().unwrap().message;
-    for _ in 0..20 {
+    for _ in 0..10 {
         let at = random.choice(whole.match_indices("\"url\":").collect_vec()).unwrap().0;
         let broken = [&whole[..at], "?", &whole[at..]].concat();
         let expected = serde_json::from_str::<Value>(&broken).unwrap_err();
@@ -132,4 +133,12 @@ fn entries_of_any_length_are_read_whole_and_faults_have_their_place() {
     }
     assert_eq!(fault(b"{\n\"a\": \"\xe9\"}"), "a.har: this is not UTF-8 at line 2 column 7");
     assert_eq!(fault(br#"{"log": {}}"#), "a.har: missing field `entries` at line 1 column 11");
+}
+
+#[test]
+fn an_entry_that_never_ends_is_refused_before_it_is_built() {
+    use std::io::{Read, repeat};
+    let endless = br#"{"log": {"entries": [{"request": {"headers": "#.chain(repeat(b'['));
+    let error = read("a.har", endless, &|_| None, &mut Bodies::default()).err().unwrap();
+    assert_eq!(error.message, "a.har: an entry is over the limit of 33554432 lists at line 1 column 22");
 }

@@ -2,11 +2,15 @@
 
 use std::{fmt::Display, io::Read};
 
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::{Deserialize, DeserializeOwned, IgnoredAny};
 
 /// Room for the largest body in base64. It also holds for all that stands between two entries.
 const LARGEST_ENTRY: usize = 96 << 20;
 const LEAST_AHEAD: usize = 128 << 10;
+/// A longer value is measured before it is built, as building can take 40 times its size.
+const LONGEST_UNMEASURED: usize = 2 << 20;
+/// Measuring takes a byte for each open list.
+const MOST_BRACKETS: usize = 32 << 20;
 
 pub struct Window<R> {
     source: R,
@@ -80,20 +84,41 @@ impl<R: Read> Window<R> {
     /// Moves on only if it succeeds.
     fn parse<T: DeserializeOwned>(&mut self) -> Result<Result<T, String>, String> {
         self.peek()?.ok_or_else(|| self.fault("expected a value"))?;
+        let mut reach = LONGEST_UNMEASURED;
         loop {
             self.fill()?;
             let text = &self.bytes[self.at..];
+            let (text, is_all) = (&text[..text.len().min(reach)], self.is_exhausted && text.len() <= reach);
             let mut values = serde_json::Deserializer::from_slice(text).into_iter();
             match (values.next(), values.byte_offset()) {
-                (Some(Err(cause)), _) if !cause.is_eof() || self.is_exhausted => return Ok(Err(self.located(&cause))),
+                (Some(Err(cause)), _) if !cause.is_eof() || is_all => return Ok(Err(self.located(&cause))),
                 // A number may go on beyond the window.
-                (Some(Ok(value)), length) if length < text.len() || self.is_exhausted => {
+                (Some(Ok(value)), length) if length < text.len() || is_all => {
                     let damage = str::from_utf8(&text[..length]).err();
                     self.pass(damage.map_or(length, |damage| damage.valid_up_to()));
                     return damage.map_or(Ok(Ok(value)), |_| Err(self.fault("this is not UTF-8")));
                 }
+                _ if text.len() == reach => {
+                    self.widen_to_the_value()?;
+                    reach = usize::MAX;
+                }
                 _ => self.ahead = self.ahead.max(text.len() + 1),
             }
+        }
+    }
+
+    fn widen_to_the_value(&mut self) -> Result<(), String> {
+        loop {
+            let text = &self.bytes[self.at..];
+            if memchr::memchr_iter(b'[', text).count() > MOST_BRACKETS {
+                return Err(self.fault(format!("an entry is over the limit of {MOST_BRACKETS} lists")));
+            }
+            match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_slice(text)) {
+                Err(cause) if cause.is_eof() && self.is_exhausted => return Err(self.located(&cause)),
+                Err(cause) if cause.is_eof() => self.ahead = self.ahead.max(text.len() + 1),
+                _ => return Ok(()),
+            }
+            self.fill()?;
         }
     }
 
