@@ -11,6 +11,8 @@ use std::{
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::Mutex,
+    thread,
 };
 
 use bytes::Bytes;
@@ -198,9 +200,17 @@ fn write_recordings(folder: &Path, tests: &[Vec<Recording>], bodies: &Bodies) ->
             file.flush()?;
         }
     }
-    bodies
-        .iter()
-        .try_for_each(|(id, body)| process::create_private(&folder.join("bodies").join(id.as_str()))?.write_all(&body?))
+    // Making many files is the slowest part of a large conversion.
+    let pending = Mutex::new(bodies.iter());
+    let write = || {
+        std::iter::from_fn(|| pending.lock().ok()?.next()).try_for_each(|(id, body)| {
+            process::create_private(&folder.join("bodies").join(id.as_str()))?.write_all(&body?)
+        })
+    };
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, write)?;
+        write().and(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 pub fn gitignore(session: &Session) -> Vec<u8> {

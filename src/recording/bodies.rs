@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt::Debug, io, sync::Arc};
 
 use bytes::Bytes;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -68,8 +69,10 @@ impl Bodies {
         id.and_then(|id| self.places.get(id)?.read().ok()).unwrap_or_default()
     }
 
+    /// In the shelf's order, which a disk reads fastest.
     pub fn iter(&self) -> impl Iterator<Item = (&BodyId, io::Result<Bytes>)> {
-        self.places.iter().map(|(id, place)| (id, place.read()))
+        let start = |place: &Place| if let Place::Shelf(_, start, _) = place { Some(*start) } else { None };
+        self.places.iter().sorted_by_key(|(_, place)| start(place)).map(|(id, place)| (id, place.read()))
     }
 }
 

@@ -89,7 +89,8 @@ impl Correlator<'_> {
 
     fn date(&mut self, values: &[String], sink: &Sink) -> Option<Text> {
         let zone = ZONE.find(&values[0]).map_or("", |zone| zone.as_str());
-        let date = DAYS.iter().cartesian_product(HOURS).find_map(|(day, hour)| {
+        let days = DAYS.iter().filter(|day| strtime::BrokenDownTime::parse_prefix(day, &values[0]).is_ok());
+        let date = days.cartesian_product(HOURS).find_map(|(day, hour)| {
             let pattern = format!("{day}{hour}{}", if hour.is_empty() { "" } else { zone });
             let read = |value: &String| {
                 let time =
