@@ -3,6 +3,7 @@
 Both plans run against a stand-in that answers as the app did in one recording, as the app would refuse the plain one.
 """
 
+import csv
 import json
 import os
 import statistics
@@ -146,9 +147,13 @@ def cpu_ms_per_journey(plan: Path, server: StandIn) -> float:
         time.sleep(SECONDS)
         cpu, journeys = working_seconds(process.pid) - cpu, server.journeys - journeys
         process.kill()
-    failed = [
-        line for line in plan.with_suffix(".jtl").read_text().splitlines() if ",false," in line and ",404," not in line
-    ]
+    # The plain plan fails every error status, also one that the browser got.
+    recorded = {str(exchange["response"]["status"]) for known in server.exchanges.values() for _, exchange in known}
+    excused = {status for status in recorded if status >= "400"}
+    with plan.with_suffix(".jtl").open(newline="") as file:
+        failed = [
+            row for row in csv.DictReader(file) if row["success"] == "false" and row["responseCode"] not in excused
+        ]
     return cpu * 1000 / journeys if not failed else sys.exit(f"{plan.name} failed: {failed[0]}")
 
 

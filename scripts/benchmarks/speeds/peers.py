@@ -57,7 +57,7 @@ def mitmdump(work: Path) -> Iterator[tuple[int, int]]:
         "    flow.response.stream = 'event-stream' in flow.response.headers.get('content-type', '')\n"
     )
     command = ["mitmdump", "-q", "--listen-host", "127.0.0.1", "-p", str(port), "-w", str(work / "flows")]
-    with running(*command, "-s", addon, port=port) as proxy:
+    with running(*command, "-s", addon, port=port, stderr=subprocess.DEVNULL) as proxy:
         yield proxy.pid, port
 
 
