@@ -37,6 +37,7 @@ fn one_template_is_replaced_and_the_folder_is_remembered() {
 #[test]
 fn templates_with_windows_line_ends_give_the_same_scripts() {
     let work = folder();
+    work.write("out/data/users.csv", "username,password,address,message,q\nuser01,secret,Street 1,Hello,kettle\n");
     let render = ["render", "out", "--target", "jmeter,locust,opensta"];
     work.loadsmith(&render).exits(0);
     let scripts = || work.files("out", &["manifest.json"]);
