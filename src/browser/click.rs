@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use fantoccini::{
-    actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction},
+    actions::{MOUSE_BUTTON_LEFT, PointerAction},
     elements::Element,
 };
 
 use super::{
-    Kind,
+    Kind, mouse,
     page::{Setback, run_on},
 };
 
@@ -42,11 +42,8 @@ pub async fn click(element: &Element, kind: Kind) -> Result<(), Setback> {
     match aimed.filter(|_| kind != Kind::Firefox) {
         Some((x, y)) => {
             let button = MOUSE_BUTTON_LEFT;
-            let mouse = MouseActions::new("mouse".to_owned())
-                .then(PointerAction::MoveTo { duration: Some(Duration::ZERO), x, y })
-                .then(PointerAction::Down { button })
-                .then(PointerAction::Up { button });
-            client.perform_actions(mouse).await?;
+            let arrive = PointerAction::MoveTo { duration: Some(Duration::ZERO), x, y };
+            mouse::perform(element, [arrive, PointerAction::Down { button }, PointerAction::Up { button }]).await?;
             // Otherwise the next click there would make a double click.
             let _ = client.release_actions().await;
         }

@@ -28,7 +28,7 @@ pub const DESCRIBE: &str = "const option = element.localName === 'option' ? elem
     empty: control.value === '', masked: /password/.test(control.autocomplete ?? '')}";
 
 /// A driver is slow to focus a field. In an empty one there is no caret to place.
-const FOCUS_IF_EMPTY: &str = "if (argument && element.value === '' && element.matches(':read-write')) element.focus();";
+const FOCUS_IF_EMPTY: &str = "if (element.value === '' && element.matches(':read-write')) element.focus();";
 
 const OPTIONS: &str = "const [list, by, first, source, flags] = arguments;
     const read = option => by === 'label' ? option.text.replace(/\\s+/g, ' ').trim() : by === 'index' ? option.index + first : option[by];
@@ -121,8 +121,8 @@ impl Hands<'_> {
         gesture: &Gesture,
         template: &Template,
     ) -> Result<Option<Entry>, Setback> {
-        let will_type = if matches!(gesture, Gesture::Type(_)) { "yes" } else { "" };
-        let described = run_on(element, &format!("{FOCUS_IF_EMPTY}{DESCRIBE}"), will_type).await?;
+        let focus = if matches!(gesture, Gesture::Type(_)) { FOCUS_IF_EMPTY } else { "" };
+        let described = run_on(element, &format!("{focus}{DESCRIBE}"), "").await?;
         let control: Control =
             serde_json::from_value(described).map_err(|_| Setback::Final("the element takes no input".to_owned()))?;
         let text = self.variables.text(template);

@@ -89,7 +89,7 @@ fn towards(element: &Element, x: f64, y: f64, duration: Option<Duration>) -> Poi
     PointerAction::MoveToElement { element: element.clone(), duration, x, y }
 }
 
-async fn perform(element: &Element, actions: impl IntoIterator<Item = PointerAction>) -> Result<(), Setback> {
+pub async fn perform(element: &Element, actions: impl IntoIterator<Item = PointerAction>) -> Result<(), Setback> {
     let mouse = actions.into_iter().fold(MouseActions::new("mouse".to_owned()), InputSource::then);
     Ok(element.clone().client().perform_actions(mouse).await?)
 }
