@@ -26,7 +26,7 @@ def say(line: str) -> None:
 
 def loadsmith(*arguments: object, may_fail: bool = False, cwd: str | None = None) -> Any:
     command = [str(word) for word in (LOADSMITH, *arguments, "--json")]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=900, check=False)
     if done.returncode > int(may_fail):
         sys.exit(f"{' '.join(command)} exited {done.returncode}\n{done.stderr[-3000:]}")
     return json.loads(done.stdout)

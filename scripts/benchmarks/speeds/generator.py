@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,10 @@ class StandIn(ThreadingHTTPServer):
                 self.exchanges.setdefault(key, []).append((position, exchange))
         self.journeys, self.noted = 0, list[str]()
         super().__init__(("127.0.0.1", urlsplit(exchanges[0]["url"]).port or 80), Answer)
+
+    def error_statuses(self) -> set[str]:
+        statuses = (exchange["response"]["status"] for known in self.exchanges.values() for _, exchange in known)
+        return {str(status) for status in statuses if status >= 400}
 
     def handle_error(self, *_: Any) -> None:
         pass
@@ -140,16 +144,13 @@ def is_compiler(name: Path) -> bool:
         return False
 
 
-def cpu_ms_per_journey(plan: Path, server: StandIn) -> float:
+def cpu_ms_per_journey(plan: Path, server: StandIn, excused: Container[str] = ()) -> float:
     with running(*jmeter(plan, USERS, -1)) as process:
         time.sleep(WARM_UP_SECONDS)
         cpu, journeys = working_seconds(process.pid), server.journeys
         time.sleep(SECONDS)
         cpu, journeys = working_seconds(process.pid) - cpu, server.journeys - journeys
         process.kill()
-    # The plain plan fails every error status, also one that the browser got.
-    recorded = {str(exchange["response"]["status"]) for known in server.exchanges.values() for _, exchange in known}
-    excused = {status for status in recorded if status >= "400"}
     with plan.with_suffix(".jtl").open(newline="") as file:
         failed = [
             row for row in csv.DictReader(file) if row["success"] == "false" and row["responseCode"] not in excused
@@ -173,7 +174,9 @@ def measure() -> Iterator[Figure]:
                 threading.Thread(target=server.serve_forever, daemon=True).start()
                 subprocess.run(list(map(str, jmeter(ours, 1, 1))), stdout=subprocess.DEVNULL, check=True)
                 plain.write_text(PLAN.format(users=USERS, samplers="".join(server.noted)))
-                own_ms, plain_ms = cpu_ms_per_journey(ours, server), cpu_ms_per_journey(plain, server)
+                own_ms = cpu_ms_per_journey(ours, server)
+                # The plain plan fails every error status, also one that the browser got.
+                plain_ms = cpu_ms_per_journey(plain, server, server.error_statuses())
                 server.shutdown()
         ratios.append((own_ms / plain_ms, browser_ms / own_ms))
         yield (
